@@ -1,0 +1,57 @@
+"""Where on the floor someone stands, and how far away they are."""
+
+import numpy as np
+
+from downlook.geometry import boxes as sphere
+from downlook.records import Array
+
+BODY_HEIGHT_M = 1.7
+BODY_DEPTH = 0.2
+"""Front to back, in body heights. It is what is left of a box's height straight below the lens."""
+HEAD_AND_FEET = np.array([[0.0, -0.5], [0.0, 0.5]])
+_HORIZON_RAD = np.radians(87)
+
+
+def _ends_from_nadir(boxes: Array) -> tuple[Array, Array]:
+    """Signed angles of each box's top and bottom from the nadir, along the azimuth of its centre."""
+    center = np.arccos(np.clip(boxes[..., 2], -1, 1))
+    half = 2 * np.arctan(boxes[..., 4] / 4)
+    return center + half, center - half
+
+
+def floor_positions_m(boxes: Array, height_m: float | None) -> Array:
+    """(..., 2) metres from the point below the lens; NaN where the feet are at the horizon or above it."""
+    if height_m is None:
+        return np.full((*boxes.shape[:-1], 2), np.nan)
+    _, feet = _ends_from_nadir(boxes)
+    # The bottom of a box is the near edge of the body, not its middle.
+    by_feet = height_m * np.tan(np.minimum(feet, _HORIZON_RAD)) + BODY_DEPTH * BODY_HEIGHT_M / 2
+    # Under the lens the shoulders hide the feet, and the box's centre says more.
+    center = np.arccos(np.clip(boxes[..., 2], 1e-3, 1))
+    by_center = max(height_m - 0.7 * BODY_HEIGHT_M, 0.1) * np.tan(center)
+    trust_feet = np.clip(feet / np.radians(10), 0, 1)
+    distance_m = np.where(feet < _HORIZON_RAD, trust_feet * by_feet + (1 - trust_feet) * by_center, np.nan)
+    azimuth = np.arctan2(boxes[..., 1], boxes[..., 0])
+    return distance_m[..., None] * np.stack([np.cos(azimuth), np.sin(azimuth)], -1)
+
+
+def lens_heights_m(boxes: Array) -> Array:
+    """The lens height at which each box holds a standing adult; NaN where a box cannot tell."""
+    head, feet = _ends_from_nadir(boxes)
+    usable = (feet > np.radians(15)) & (feet < np.radians(78))
+    # The box spans the near edge of the feet to the far edge of the head, which is half as deep.
+    near_m, far_m = BODY_DEPTH * BODY_HEIGHT_M / 2, BODY_DEPTH * BODY_HEIGHT_M / 4
+    with np.errstate(divide="ignore", invalid="ignore"):
+        heights = (BODY_HEIGHT_M + (near_m + far_m) / np.tan(head)) / (1 - np.tan(feet) / np.tan(head))
+    return np.where(usable, heights, np.nan)
+
+
+def ranges_in_bodies(boxes: Array) -> Array:
+    """Distance from the lens in body heights, from apparent size alone: it needs no height or floor."""
+    down = np.abs(boxes[..., 2])
+    return (np.sqrt(1 - np.minimum(down, 1) ** 2) + BODY_DEPTH * down) / boxes[..., 4]
+
+
+def head_and_feet(boxes: Array) -> Array:
+    """Rays (..., 2, 3) through the middle of each box's top and bottom edge."""
+    return sphere.points_in(boxes, HEAD_AND_FEET)

@@ -1,0 +1,138 @@
+"""Views are virtual cameras. Each yields a grid of source positions, and `sample` reads the pixels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from downlook.geometry import boxes
+from downlook.geometry.camera import Camera
+from downlook.records import Array, Image
+
+UNSEEN_PX = -1e4
+"""Where a grid points for rays that the lens does not see. They come out black."""
+
+
+@dataclass(frozen=True, eq=False)
+class CloseUp:
+    """An upright look along one ray: at a person, or straight down."""
+
+    ray: Array
+    px_per_rad: float
+    size_px: tuple[int, int]
+    turn_rad: float = 0.0
+    """The view's up lies this far clockwise of the world's."""
+
+    @classmethod
+    def of(cls, box: Array, size_px: tuple[int, int], margin: float, turn_rad: float = 0.0) -> "CloseUp":
+        """Frame `box` so that it, enlarged by `margin`, just fits."""
+        px_per_rad = min(size_px[0] / box[3], size_px[1] / box[4]) / margin
+        return cls(box[:3], float(px_per_rad), size_px, turn_rad)
+
+    @cached_property
+    def axes(self) -> Array:
+        cos, sin = np.cos(self.turn_rad), np.sin(self.turn_rad)
+        return np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) @ boxes.upright_axes(self.ray)
+
+    def rays(self, pixels: Array) -> Array:
+        middle = (np.array(self.size_px, pixels.dtype) - 1) / 2
+        return boxes.from_local(self.axes.astype(pixels.dtype), (pixels - middle) / self.px_per_rad)
+
+
+@dataclass(frozen=True)
+class Panorama:
+    """A gravity-aligned strip: azimuth across, and the angle from the nadir falling towards the bottom."""
+
+    left_rad: float
+    top_rad: float
+    px_per_rad: float
+    size_px: tuple[int, int]
+
+    def rays(self, pixels: Array) -> Array:
+        azimuth = self.left_rad + (pixels[..., 0] + 0.5) / self.px_per_rad
+        from_nadir = self.top_rad - (pixels[..., 1] + 0.5) / self.px_per_rad
+        ring = np.sin(from_nadir)
+        return np.stack([ring * np.cos(azimuth), ring * np.sin(azimuth), np.cos(from_nadir)], -1)
+
+
+View = CloseUp | Panorama
+
+
+def pixel_grid(size_px: tuple[int, int]) -> Array:
+    """Every pixel's (x, y), as (height, width, 2)."""
+    width, height = size_px
+    grid = np.empty((height, width, 2), np.float32)
+    grid[..., 0], grid[..., 1] = np.arange(width), np.arange(height)[:, None]
+    return grid
+
+
+def source_grid(view: View, camera: Camera) -> Array:
+    """The source position of each of the view's pixels, as (height, width, 2)."""
+    grid = camera.pixels(view.rays(pixel_grid(view.size_px))).astype(np.float32, copy=False)
+    grid[~camera.lens.shows(grid)] = UNSEEN_PX
+    return grid
+
+
+def full_panorama(camera: Camera, max_width_px: int) -> Panorama:
+    """All the way round, from the nadir to a little above the horizon, at the source's sharpness."""
+    top_rad = np.pi if camera.lens.kind == "equirect" else np.radians(max(camera.lens.fov_deg / 2, 105))
+    width = 2 * round(min(max(2 * np.pi * camera.lens.px_per_rad, 1440), max_width_px) / 2)
+    px_per_rad = width / (2 * np.pi)
+    # Centre the strip on where the lens faces, so that the seam falls behind a tilted camera.
+    facing = camera.to_world[:, 2] + [0, -0.05, 0]
+    left_rad = float(np.arctan2(facing[1], facing[0]) - np.pi)
+    return Panorama(left_rad, float(top_rad), px_per_rad, (width, 2 * round(top_rad * px_per_rad / 2)))
+
+
+def polar_grid(
+    center_px: tuple[float, float],
+    source_size_px: tuple[int, int],
+    fov_deg: float,
+    height_px: int = 800,
+    start_deg: float = 0.0,
+) -> Array:
+    """The 360Action paper's unwrap (eqs. 1, 3, 4): a polar map in pixels about `center_px`."""
+    width_px = int(np.ceil(height_px * 2 * 360 / fov_deg - 0.5))
+    (x, y), (source_width, source_height) = center_px, source_size_px
+    reach_px = max(x, y, source_width - x, source_height - y)
+    pixels = pixel_grid((width_px, height_px))
+    angle = np.radians(start_deg - 360 * pixels[..., 0] / width_px)
+    radius = reach_px * (height_px - pixels[..., 1]) / height_px
+    grid = np.stack([x + radius * np.cos(angle), y - radius * np.sin(angle)], -1).astype(np.float32)
+    grid[((grid < -0.5) | (grid > np.array(source_size_px) - 0.5)).any(-1)] = UNSEEN_PX
+    return grid
+
+
+def sample(image: Image, grids: Sequence[Array], scale: float = 1.0, smooth: bool = True) -> list[Image]:
+    """Read `image` at each grid. `scale` is the image's size over the size that the grids refer to.
+
+    With `smooth`, a grid that shrinks its source reads a reduced copy, or fine patterns would alias.
+    """
+    pyramid, pictures = [image], []
+    for grid in grids:
+        level = int(np.log2(max(_step_px(grid) * scale, 1))) if smooth else 0
+        while len(pyramid) <= level and min(pyramid[-1].shape[:2]) >= 4:
+            pyramid.append(cv2.resize(pyramid[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+        level = min(level, len(pyramid) - 1)
+        factor = scale / 2**level
+        positions = grid if factor == 1 else (grid + 0.5) * factor - 0.5
+        picture = cv2.remap(pyramid[level], positions, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        seen = (grid[..., 0] != UNSEEN_PX).view(np.uint8)
+        pictures.append(picture if seen.all() else cv2.copyTo(picture, seen))
+    return pictures
+
+
+def _step_px(grid: Array) -> float:
+    """How many source pixels one step down the view typically spans."""
+    stride = max(min(grid.shape[:2]) // 4, 1)
+    upper, lower = grid[:-1:stride, ::stride], grid[1::stride, ::stride]
+    steps = np.abs(upper - lower).max(-1)[upper[..., 0] != UNSEEN_PX]
+    return float(np.sort(steps)[len(steps) // 2]) if len(steps) else 1.0
+
+
+def look(image: Image, views: Sequence[View], camera: Camera) -> list[Image]:
+    """What each view shows of `image`, which may be a reduced copy of the camera's picture."""
+    scale = image.shape[1] / camera.lens.size_px[0]
+    return sample(image, [source_grid(view, camera) for view in views], scale)

@@ -1,0 +1,48 @@
+"""Works out what the paths that a user gave stand for."""
+
+import re
+from pathlib import Path
+
+from downlook.errors import DownlookError
+from downlook.media.pictures import FrameFolder, Still
+from downlook.media.source import Source
+from downlook.media.video import Video
+
+PICTURE_SUFFIXES = set(".avif .bmp .jfif .jp2 .jpeg .jpg .pgm .png .ppm .tif .tiff .webp".split())
+VIDEO_SUFFIXES = set(
+    ".264 .265 .3gp .asf .avi .dav .flv .gif .h264 .h265 .hevc .m2ts .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg "
+    ".mpg .mts .mxf .ogv .ts .vob .webm .wmv .y4m".split()
+)
+
+
+def expand(path: Path, fps: float | None) -> list[Path]:
+    """The separate inputs in `path`. With `fps`, a folder stands for the video that its pictures make."""
+    if not path.is_dir():
+        return [path]
+    pictures, videos = _files(path, PICTURE_SUFFIXES), _files(path, VIDEO_SUFFIXES)
+    if not pictures and not videos:
+        raise DownlookError(path, "this folder holds no videos or pictures")
+    return videos + ([path] if pictures and fps else pictures)
+
+
+def open_source(path: Path, fps: float | None = None) -> Source:
+    if path.is_dir():
+        if fps and (pictures := _files(path, PICTURE_SUFFIXES)):
+            return FrameFolder(path, pictures, fps)
+        raise DownlookError(path, "a folder is one input only if it holds pictures and --fps is given")
+    if not path.is_file():
+        raise DownlookError(path, "not a regular file" if path.exists() else "no such file or folder")
+    if not path.stat().st_size:
+        raise DownlookError(path, "the file is empty")
+    return Still(path) if path.suffix.lower() in PICTURE_SUFFIXES else Video(path)
+
+
+def _files(folder: Path, suffixes: set[str]) -> list[Path]:
+    """In counting order, 2 before 10. Hidden files are litter, such as the `._name.jpg` of macOS."""
+    files = [f for f in folder.iterdir() if f.suffix.lower() in suffixes and f.name[0] != "." and not f.is_dir()]
+
+    def counting_order(file: Path) -> tuple[list[int | str], str]:
+        parts = re.split(r"([0-9]+)", file.stem.casefold())
+        return [int(part) if index % 2 else part for index, part in enumerate(parts)], file.name
+
+    return sorted(files, key=counting_order)

@@ -1,0 +1,43 @@
+"""What every kind of input offers."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Protocol
+
+from downlook.errors import DownlookError
+from downlook.records import Frame, Image
+
+MIN_SIDE_PX = 32
+MAX_SIDE_PX = 16_384
+MAX_PIXELS = 16_384 * 8_192
+
+Warn = Callable[[str], None]
+
+
+class Source(Protocol):
+    path: Path
+    size_px: tuple[int, int]
+    """Width and height as a player shows the first frame. Later frames are scaled to it."""
+    fps: float | None
+    """The nominal rate; None for a still."""
+    duration_s: float | None
+    """As the file states it, if it does."""
+
+    def frames(self, warn: Warn) -> Iterator[Frame]:
+        """Every readable frame, in order. `warn` hears of damage."""
+
+    def samples(self, count: int) -> list[Image]:
+        """Between one and `count` RGB pictures, spread over the footage."""
+
+
+def check_size(path: Path, width: int, height: int) -> None:
+    if max(width, height) > MAX_SIDE_PX or width * height > MAX_PIXELS:
+        limit = f"the limit is {MAX_SIDE_PX} pixels a side and {MAX_PIXELS / 1e6:.0f} megapixels"
+        raise DownlookError(path, f"too large at {width}x{height}; {limit}")
+    if min(width, height) < MIN_SIDE_PX:
+        raise DownlookError(path, f"too small at {width}x{height}; the least is {MIN_SIDE_PX} pixels a side")
+
+
+def fit_within(size_px: tuple[int, int], max_side_px: int) -> tuple[int, int]:
+    scale = min(max_side_px / max(size_px), 1)
+    return max(round(size_px[0] * scale), 1), max(round(size_px[1] * scale), 1)

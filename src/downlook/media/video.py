@@ -1,0 +1,184 @@
+"""Video files, as a player shows them."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.reformatter import VideoReformatter
+from av.video.stream import VideoStream
+
+from downlook.errors import DownlookError
+from downlook.media.source import MAX_PIXELS, Warn, check_size, fit_within
+from downlook.records import Frame, Image
+
+# FFmpeg would draw a text file as a video, and follow a playlist wherever it points.
+_NOT_FOOTAGE = {"tty", "bin", "xbin", "adf", "idf", "concat", "hls", "dash", "sdp"}
+_OPEN_OPTIONS = {"protocol_whitelist": "file"}
+_SEEK_BEYOND_S = 4.0
+
+
+class _Display:
+    """Turns stored pictures into displayed ones: square pixels, the rotation tag, one field if interlaced."""
+
+    def __init__(self, first: av.VideoFrame, pixel_aspect: float) -> None:
+        matrix = first.side_data.get("DISPLAYMATRIX")
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
+        self._transposed = abs(b) > abs(a)
+        self._flip_x, self._flip_y = (c < 0, b < 0) if self._transposed else (a < 0, d < 0)
+        width, height = round(first.width * pixel_aspect), first.height
+        self.size_px = (height, width) if self._transposed else (width, height)
+        self._reformatters = {"rgb24": VideoReformatter(), "gray": VideoReformatter()}
+
+    def show(self, frame: av.VideoFrame, pixel_format: str, size_px: tuple[int, int]) -> Image:
+        width, height = size_px[::-1] if self._transposed else size_px
+        reformat = self._reformatters[pixel_format].reformat
+        if frame.interlaced_frame:
+            picture = cv2.resize(reformat(frame, format=pixel_format).to_ndarray()[::2], (width, height))
+        else:
+            picture = reformat(frame, width, height, pixel_format, interpolation="AREA").to_ndarray()
+        picture = picture.swapaxes(0, 1) if self._transposed else picture
+        return np.ascontiguousarray(picture[:: -1 if self._flip_y else 1, :: -1 if self._flip_x else 1])
+
+
+@dataclass(frozen=True)
+class VideoFrame:
+    index: int
+    time_s: float
+    _stored: av.VideoFrame
+    _display: _Display
+
+    def rgb(self) -> Image:
+        return self._display.show(self._stored, "rgb24", self._display.size_px)
+
+    def grey(self, max_side_px: int) -> Image:
+        return self._display.show(self._stored, "gray", fit_within(self._display.size_px, max_side_px))
+
+
+class Video:
+    """A `Source`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._open() as (container, stream):
+            if stream.width and stream.height:
+                check_size(path, stream.width, stream.height)
+            first = next(_decode(container, stream, []), None)
+            if first is None:
+                raise DownlookError(path, "no frame of its video can be decoded")
+            self._display = _Display(first, float(stream.sample_aspect_ratio or 1))
+            self._start_s = first.time or 0.0
+            self._is_bare = bool(container.format.flags & av.format.Flags.no_timestamps.value)
+            rate = stream.codec_context.framerate if self._is_bare else stream.average_rate
+            self._step_s = 1 / float(rate or stream.guessed_rate or 25)
+            self.fps: float | None = 1 / self._step_s
+            self.duration_s = _stated_duration_s(container, stream)
+        self.size_px = self._display.size_px
+        check_size(path, *self.size_px)
+
+    @contextmanager
+    def _open(self) -> Iterator[tuple[InputContainer, VideoStream]]:
+        try:
+            # An absolute path, because FFmpeg reads `cam1:door.mp4` as a URL.
+            container = av.open(str(self.path.absolute()), metadata_errors="replace", options=_OPEN_OPTIONS)
+        except av.FFmpegError as error:
+            raise DownlookError(self.path, _why_unreadable(self.path, error)) from error
+        with container:
+            if container.format.name in _NOT_FOOTAGE:
+                raise DownlookError(self.path, "not a video or a picture")
+            streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+            if not streams:
+                raise DownlookError(self.path, "has no video stream")
+            if streams[0].codec_context is None:
+                raise DownlookError(self.path, "its video is in a format that FFmpeg cannot decode")
+            streams[0].thread_type = "AUTO"
+            streams[0].codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+            yield container, streams[0]
+
+    def frames(self, warn: Warn) -> Iterator[Frame]:
+        faults: list[str] = []
+        time_s, shift_s, lasts_s = -self._step_s, -self._start_s, self._step_s
+        with self._open() as (container, stream):
+            for index, stored in enumerate(_decode(container, stream, faults)):
+                expected_s = time_s + self._step_s
+                stamp_s = expected_s if self._is_bare or stored.pts is None else stored.time + shift_s
+                if stamp_s < time_s - 1:  # the recorder's clock started again
+                    shift_s, stamp_s = shift_s + expected_s - stamp_s, expected_s
+                time_s = stamp_s if stamp_s > time_s else time_s + self._step_s / 10
+                lasts_s = max(float((stored.duration or 0) * (stored.time_base or 0)), self._step_s)
+                yield VideoFrame(index, time_s, stored, self._display)
+        if self.duration_s and time_s + lasts_s < self.duration_s - max(0.5, 3 * self._step_s):
+            warn(f"the video is cut short: only {time_s:.1f} s of {self.duration_s:.1f} s can be read")
+        elif faults:
+            warn(f"the video is damaged ({faults[0]}); frames that cannot be decoded are left out")
+
+    def samples(self, count: int) -> list[Image]:
+        pictures = []
+        gap_s = (self.duration_s or _SEEK_BEYOND_S) / count
+        with self._open() as (container, stream):
+            frames = _decode(container, stream, [])
+            for number in range(count):
+                if number and gap_s > _SEEK_BEYOND_S and stream.time_base:
+                    with suppress(av.FFmpegError):
+                        container.seek(int((self._start_s + number * gap_s) / stream.time_base), stream=stream)
+                        frames = _decode(container, stream, [])
+                elif number:
+                    frames = itertools.islice(frames, max(round(gap_s / self._step_s) - 1, 0), None)
+                if (stored := next(frames, None)) is not None:
+                    pictures.append(self._display.show(stored, "rgb24", self.size_px))
+        return pictures
+
+
+def _decode(container: InputContainer, stream: VideoStream, faults: list[str]) -> Iterator[av.VideoFrame]:
+    """Every frame that can be had, stepping over damage and noting it in `faults`."""
+
+    def note(fault: str) -> None:
+        faults[:] = faults or [fault]
+
+    def packets() -> Iterator[av.Packet | None]:
+        try:
+            yield from container.demux(stream)
+        except (av.FFmpegError, IndexError) as error:  # IndexError: noise that parses as a new stream
+            note(getattr(error, "strerror", "broken container"))
+            yield None  # drains the decoder
+
+    for packet in packets():
+        if packet is not None and packet.is_corrupt:
+            note("incomplete data")
+        try:
+            frames = stream.decode(packet)
+        except av.FFmpegError as error:
+            note(str(error.strerror))
+            continue
+        for frame in frames:
+            if frame.is_corrupt:
+                note("corrupt frames")
+            yield frame
+
+
+def _stated_duration_s(container: InputContainer, stream: VideoStream) -> float | None:
+    if container.format.name == "avi" and stream.frames and stream.time_base:
+        return float(stream.frames * stream.time_base)  # the header's count survives truncation
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    start_s = float((stream.start_time or 0) * (stream.time_base or 0))
+    with suppress(KeyError, ValueError):  # Matroska has each stream's end as a tag
+        hours, minutes, seconds = map(float, stream.metadata["DURATION"].split(":"))
+        return 3600 * hours + 60 * minutes + seconds - start_s
+    # The container's length would be the sound's, where that runs longer.
+    return container.duration / av.time_base - start_s if container.duration and len(container.streams) == 1 else None
+
+
+def _why_unreadable(path: Path, error: av.FFmpegError) -> str:
+    if isinstance(error, OSError):
+        return f"cannot be read: {error.strerror}"
+    with path.open("rb") as file:
+        if file.read(8)[4:] == b"ftyp":
+            return "its MP4 index is missing or damaged, as when a recording is not stopped properly"
+    return "not a video or a picture"

@@ -1,0 +1,47 @@
+"""Video and pictures out."""
+
+import io
+from collections.abc import Iterable
+from fractions import Fraction
+from pathlib import Path
+
+import av
+from av.video.reformatter import Colorspace
+from PIL import Image as Pillow
+
+from downlook.media.source import fit_within
+from downlook.records import Image
+
+_TICKS_PER_S = 90_000
+
+
+def playable_size(size_px: tuple[int, int], max_side_px: int) -> tuple[int, int]:
+    """No larger than the source, and even, as 4:2:0 needs."""
+    width, height = fit_within(size_px, max_side_px)
+    return max(width - width % 2, 2), max(height - height % 2, 2)
+
+
+def write_video(path: Path, frames: Iterable[tuple[float, Image]], size_px: tuple[int, int], fps: float) -> None:
+    """(time_s, RGB) pairs to H.264 in MP4, 4:2:0 with the index in front: what every player takes."""
+    with av.open(str(path.absolute()), "w", "mp4", container_options={"movflags": "+faststart"}) as container:
+        rate = Fraction(fps).limit_denominator(1001)
+        stream = container.add_stream("libx264", rate, {"crf": "21", "preset": "veryfast"})
+        stream.width, stream.height, stream.pix_fmt = *size_px, "yuv420p"
+        stream.codec_context.time_base = Fraction(1, _TICKS_PER_S)
+        stream.codec_context.colorspace = 1  # BT.709, or players guess by the picture's size
+        stream.thread_type = "AUTO"
+        tick = -1
+        for time_s, picture in frames:
+            frame = av.VideoFrame.from_ndarray(picture, "rgb24")
+            frame = frame.reformat(*size_px, "yuv420p", dst_colorspace=Colorspace.ITU709)
+            tick = max(round(time_s * _TICKS_PER_S), tick + 1)
+            frame.pts, frame.time_base = tick, Fraction(1, _TICKS_PER_S)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+
+
+def encode_picture(picture: Image, suffix: str, quality: int = 85) -> bytes:
+    """In the format that a file name's `suffix` stands for."""
+    buffer = io.BytesIO()
+    Pillow.fromarray(picture).save(buffer, Pillow.registered_extensions()[suffix.lower()], quality=quality)
+    return buffer.getvalue()

@@ -1,0 +1,1 @@
+"""Plain `nn.Module`s, one to a file, with no I/O."""

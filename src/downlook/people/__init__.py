@@ -1,0 +1,1 @@
+"""From frames to a calibrated camera, detections and tracks."""

@@ -1,0 +1,66 @@
+"""Finds people in views, and merges what different views saw of the same person."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from downlook.geometry import boxes as sphere
+from downlook.geometry.camera import Camera
+from downlook.geometry.views import CloseUp, View, look
+from downlook.people.detector import Detector
+from downlook.records import Array, Detections, Image
+
+CLOSE_UP_PX = (160, 192)
+CLOSE_UP_MARGIN = 1.55
+NOBODY = Detections(np.empty((0, 5)), np.empty(0))
+_EDGE_PX = 2.5
+
+
+def close_up(box: Array, turn_rad: float = 0.0, margin: float = CLOSE_UP_MARGIN) -> CloseUp:
+    """The view in which the detector is most exact about someone expected in `box`."""
+    if turn_rad:
+        box = np.array([*box[:3], box[3:].max(), box[3:].max()])
+    return CloseUp.of(box, CLOSE_UP_PX, margin, turn_rad)
+
+
+def find_people(image: Image, views: Sequence[View], camera: Camera, detector: Detector) -> Detections:
+    """Everyone whom `views` show, once each, best first."""
+    boxes, scores, trust, view_numbers = [], [], [], []
+    for number, (view, rows) in enumerate(zip(views, detector(look(image, views, camera)), strict=True)):
+        half_view = np.array(view.size_px) / 2
+        off_center = np.abs(rows[:, :2] + 0.5 - half_view)
+        cut = (off_center + rows[:, 2:4] / 2 > half_view - _EDGE_PX).any(1)
+        # Half a body makes a bad box. It is kept only where it is the very subject of a close-up.
+        is_subject = (off_center < rows[:, 2:4] / 2).all(1) & isinstance(view, CloseUp)
+        kept = ~cut | is_subject
+        boxes.append(sphere.enclose(view.rays(rows[kept, None, :2] + rows[kept, None, 2:4] * sphere.ELLIPSE)))
+        scores.append(rows[kept, 4])
+        centrality = 1 - 0.3 * (off_center / half_view).max(1) * isinstance(view, CloseUp)
+        trust.append((rows[:, 4] ** 2 * centrality * np.where(cut, 0.3, 1))[kept])
+        view_numbers.append(np.full(kept.sum(), number))
+    if not views:
+        return NOBODY
+    found = Detections(np.concatenate(boxes), np.concatenate(scores))
+    seen = camera.sees(found.boxes[:, :3])
+    return _merge(found[seen], np.concatenate(trust)[seen], np.concatenate(view_numbers)[seen])
+
+
+def _merge(found: Detections, trust: Array, view_numbers: Array) -> Detections:
+    if not len(found):
+        return NOBODY
+    iou, covers = sphere.overlaps(found.boxes, found.boxes)
+    nested = np.maximum(covers, covers.T)
+    # Within one view the detector has already told overlapping people apart, if it is sure of both.
+    sure = found.scores > 0.85
+    told_apart = (view_numbers[:, None] == view_numbers) & sure[:, None] & sure
+    same = np.where(told_apart, (iou > 0.7) | ((nested > 0.95) & (iou > 0.4)), (iou > 0.45) | (nested > 0.8))
+
+    free, boxes, scores = np.ones(len(found), bool), [], []
+    for index in np.argsort(-trust):
+        if free[index]:
+            alike = free & (iou[index] > 0.6)
+            alike[index] = True
+            boxes.append(np.average(found.boxes[alike], 0, trust[alike] ** 2))
+            scores.append(found.scores[alike].max())
+            free &= ~same[index]
+    return Detections(sphere.renormalize(np.array(boxes)), np.array(scores))[np.argsort(scores)[::-1]]

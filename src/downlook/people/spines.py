@@ -1,0 +1,127 @@
+"""People's axes, found before the camera's tilt is known, and the point where they meet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from downlook.geometry import boxes as sphere
+from downlook.geometry.camera import DOWN, Camera
+from downlook.geometry.lenses import unit
+from downlook.geometry.views import CloseUp, look
+from downlook.people.detector import Detector
+from downlook.people.finding import find_people
+from downlook.records import Array, Image
+
+_ENOUGH_PEOPLE = 4
+_MOST_PEOPLE = 6
+_SWEEP_RAD = np.radians(np.arange(0, 360, 60))
+_SWEEP_PX = (160, 160)
+
+
+@dataclass(frozen=True)
+class Spine:
+    """One person in one sample picture, in the lens's frame."""
+
+    sample: int
+    ray: Array
+    up: Array
+    """From the feet to the head, at right angles to `ray`."""
+    length_rad: float
+    sureness: float
+    """From 0 to 1, how clear it is which end is the head."""
+
+
+def find_spines(samples: Sequence[Image], level: Camera, detector: Detector) -> list[Spine]:
+    """`level` is the fisheye with no tilt, so that its world is the lens's frame."""
+    spines: list[Spine] = []
+    # As in the 360Action paper, the picture is searched in four quarter turns: in one of them each person
+    # is roughly upright, whatever the tilt. Each turn takes another frame, for more people in more places.
+    for quarter in range(4):
+        sample = quarter * len(samples) // 4
+        azimuth = (0, 2, 1, 3)[quarter] * np.pi / 2 - np.pi / 2
+        ray = unit(np.array([0.7 * np.cos(azimuth), 0.7 * np.sin(azimuth), 1]))
+        found = find_people(samples[sample], [CloseUp(ray, 240, (704, 480))], level, detector)
+        found = found[found.scores > 0.6]
+        known = np.array([spine.ray for spine in spines]).reshape(-1, 3)
+        is_new = (found.boxes[:, :3] @ known.T < np.cos(np.radians(6))).all(1)
+        for box in found.boxes[is_new][: min(_ENOUGH_PEOPLE, _MOST_PEOPLE - len(spines))]:
+            spines += _sweep(samples[sample], sample, box, level, detector)
+        if len(spines) >= _ENOUGH_PEOPLE and quarter:
+            break
+    return spines
+
+
+def _sweep(image: Image, sample: int, box: Array, level: Camera, detector: Detector) -> list[Spine]:
+    """A box only repeats its view's vertical. Boxes from all round outline an ellipse, whose long axis counts."""
+    px_per_rad = _SWEEP_PX[0] / (1.4 * np.hypot(*box[3:]))
+    views = [CloseUp(box[:3], px_per_rad, _SWEEP_PX, turn) for turn in _SWEEP_RAD]
+    turns, sizes, scores = [], [], []
+    for turn, rows in zip(_SWEEP_RAD, detector(look(image, views, level)), strict=True):
+        rows = rows[(np.abs(rows[:, :2] - np.array(_SWEEP_PX) / 2) < 0.15 * _SWEEP_PX[0]).all(1)]
+        if len(rows):
+            best = rows[rows[:, 4].argmax()]
+            turns.append(turn)
+            sizes.append(best[2:4] / px_per_rad)
+            scores.append(best[4])
+    if len({round(np.degrees(turn)) % 180 for turn in turns}) < 2 or max(scores) < 0.8:
+        return []
+
+    # An ellipse's squared extent along a direction is a + b cos 2θ + c sin 2θ.
+    angles = np.concatenate([np.array(turns) + np.pi / 2, turns])
+    design = np.column_stack([np.ones_like(angles), np.cos(2 * angles), np.sin(2 * angles)])
+    weights = np.tile(scores, 2) ** 2
+    a, b, c = np.linalg.lstsq(design * weights[:, None], np.array(sizes).T.ravel() ** 2 * weights)[0]
+    if np.hypot(b, c) < 0.25 * a:  # too round: sitting, crouching or right under the lens
+        return []
+    axis = np.arctan2(c, b) / 2
+    # The detector is surer of people who are head up.
+    confidence = -np.log(1.002 - np.array(scores))
+    vote = confidence @ np.cos(np.array(turns) - axis) / confidence.sum()
+    right, down, _ = sphere.upright_axes(box[:3])
+    up = np.sign(vote) * (np.sin(axis) * right - np.cos(axis) * down)
+    return [Spine(sample, box[:3], up, float(np.sqrt(a + np.hypot(b, c))), float(min(abs(vote) / 0.3, 1)))]
+
+
+def nearest_point(points: Array, directions: Array) -> Array:
+    """The 360Action paper's eq. 2: the point with the least total distance to lines in the plane.
+
+    Each line runs through one of `points` (N, 2) along one of `directions` (N, 2).
+    """
+    normals = unit(directions)[:, ::-1] * [1, -1]
+    offsets = (normals * points).sum(1)
+    # A sum of distances is linear between the lines, so its least value lies where two of them cross.
+    pairs = np.column_stack(np.triu_indices(len(points), 1))
+    pairs = pairs[np.abs(np.linalg.det(normals[pairs])) > 1e-9]
+    if not len(pairs):
+        raise ValueError("it takes two lines that are not parallel")
+    crossings = np.linalg.solve(normals[pairs], offsets[pairs][..., None])[..., 0]
+    return crossings[np.abs(crossings @ normals.T - offsets).sum(1).argmin()]
+
+
+def nadir_of_spines(spines: Sequence[Spine]) -> Array | None:
+    """Where spines meet, as a ray; None unless three or more of them come from different sides."""
+    rays, ups = np.array([s.ray for s in spines]).reshape(-1, 3), np.array([s.up for s in spines]).reshape(-1, 3)
+    if len(spines) < 3 or np.linalg.svd(np.cross(rays, ups))[1][1] < 0.5:
+        return None
+    # Vertical lines are straight only in a picture that is centred on the nadir, so re-centre and repeat.
+    nadir = DOWN
+    for _ in range(4):
+        axes = sphere.upright_axes(nadir)
+        points = sphere.to_local(axes, rays)
+        meeting = nearest_point(points, sphere.to_local(axes, unit(rays + 0.01 * ups)) - points)
+        nadir = sphere.from_local(axes, meeting[None])[0]
+    return nadir
+
+
+def spine_evidence(spines: Sequence[Spine], down: Array) -> float:
+    """The log-likelihood ratio, against chance, of people standing as they do if gravity is `down`."""
+    total = 0.0
+    for spine in spines:
+        cosine = spine.up @ unit((down @ spine.ray) * spine.ray - down)
+        # Von Mises with a spread of about 13°, mixed with people who lean or lie, and with mistaken ends.
+        head_up, head_down = 11 * np.exp(20 * (np.array([cosine, -cosine]) - 1))
+        mistaken = 0.5 - 0.45 * spine.sureness
+        above_horizon = down @ spine.ray < -0.2
+        total += np.log(0.15 + 0.85 * ((1 - mistaken) * head_up + mistaken * head_down) * (not above_horizon))
+    return float(total)

@@ -1,0 +1,108 @@
+"""The few records that stages pass on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Image = NDArray[Any]
+"""uint8, (height, width, 3) in RGB order or (height, width) in grey."""
+
+Progress = Callable[[str, float | None], None]
+"""Told what is being done, and the fraction of it that is finished where that is known."""
+
+
+def no_progress(task: str, fraction: float | None) -> None:
+    """The `Progress` of callers who want none."""
+
+
+class Frame(Protocol):
+    """One picture as a player shows it. Pixels are converted on request, as most frames are never read."""
+
+    @property
+    def index(self) -> int: ...
+
+    @property
+    def time_s(self) -> float: ...
+
+    def rgb(self) -> Image: ...
+
+    def grey(self, max_side_px: int) -> Image: ...
+
+
+@dataclass(frozen=True)
+class Detections:
+    """People in one frame. See `geometry.boxes` for the boxes."""
+
+    boxes: Array
+    scores: Array
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, chosen: Array | list[int] | slice) -> "Detections":
+        return Detections(self.boxes[chosen], self.scores[chosen])
+
+
+@dataclass(frozen=True)
+class Trail:
+    """A person's settled boxes over some consecutive frames."""
+
+    person: int
+    frames: Array
+    times_s: Array
+    boxes: Array
+    scores: Array
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """A fraction of a second of footage in which every track is final. Its first frame is `key_frame`."""
+
+    key_frame: Frame
+    end_s: float
+    trails: list[Trail]
+    ended: list[int]
+    """People whose visit has no frames after this stretch."""
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """A row of `tracks.csv`: one person in one frame."""
+
+    frame: int
+    time_s: float
+    person: int
+    cx: float
+    cy: float
+    width: float
+    height: float
+    angle_deg: float
+    score: float
+    floor_x: float | None
+    floor_y: float | None
+    identity: int
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    """A row of `scores.csv`: how well one action fits one person in one window, from 0 to 1."""
+
+    person: int
+    start_s: float
+    end_s: float
+    action: str
+    score: float
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """A row of `events.csv`: a stretch of time in which one person does one thing."""
+
+    person: int
+    action: str
+    start_s: float
+    end_s: float
+    score: float

@@ -1,0 +1,1 @@
+"""What a run leaves behind: tables, the camera file, the report and the annotated video."""

@@ -1,0 +1,38 @@
+"""How a network is described to the runtime, so that PyTorch loads only when one has to be built."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from downlook.records import Array
+
+if TYPE_CHECKING:
+    from torch import nn
+
+Network = Callable[..., tuple[Array, ...]]
+"""Arrays in, arrays out. The first input and every output have a leading batch axis."""
+
+
+@dataclass(frozen=True)
+class Int8:
+    """Quantise a network's convolutions."""
+
+    samples: Callable[[], Sequence[Array]]
+    """Makes typical inputs, from which the ranges of activations are taken."""
+    keep_float: str
+    """A regular expression for layers to leave alone."""
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """Its functions must be picklable, as graphs are compiled in a child process."""
+
+    name: str
+    """Names the cached graph. Change it whenever `build` or `int8` would give another one."""
+    weights: Path
+    build: Callable[[Path], "nn.Module"]
+    examples: tuple[Array, ...]
+    free_axes: tuple[tuple[int, ...], ...]
+    """For each input, the axes whose length may differ from the example's."""
+    int8: Int8 | None = None

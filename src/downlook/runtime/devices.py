@@ -1,0 +1,64 @@
+"""Where networks run: OpenVINO on the CPU, PyTorch in half precision on a GPU."""
+
+import ctypes.util
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from downlook.errors import DownlookError
+from downlook.records import Array, Progress
+from downlook.runtime.blueprint import Blueprint, Network
+from downlook.runtime.graphs import load_graph
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    """`cpu`, or a PyTorch device such as `cuda:1`."""
+
+    @property
+    def batch_size(self) -> int:
+        return 1 if self.name == "cpu" else 32
+
+    def load(self, blueprint: Blueprint, progress: Progress) -> Network:
+        return load_graph(blueprint, progress) if self.name == "cpu" else load_module(blueprint, self.name)
+
+
+def choose_device(name: str) -> Device:
+    """`auto` is the first NVIDIA GPU where there is one."""
+    name = name.strip().lower()
+    if not (match := re.fullmatch(r"auto|cpu|cuda(?::(\d+))?", name)):
+        raise DownlookError("--device", f"{name!r} is none of auto, cpu, cuda and cuda:N")
+    if name == "cpu" or (name == "auto" and not _gpu_count()):
+        return Device("cpu")
+    if int(match[1] or 0) >= _gpu_count():
+        raise DownlookError("--device", f"{name} is not available: PyTorch sees {_gpu_count()} GPUs")
+    return Device(f"cuda:{match[1] or 0}")
+
+
+def _gpu_count() -> int:
+    # Importing PyTorch takes seconds, so look for a driver first.
+    if sys.platform == "linux":
+        has_driver = Path("/dev/nvidiactl").exists() or Path("/dev/dxg").exists()
+    else:
+        has_driver = ctypes.util.find_library("nvcuda") is not None
+    if not has_driver:
+        return 0
+    import torch
+
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def load_module(blueprint: Blueprint, device: str) -> Network:
+    """Run the blueprint's module as it is, in half precision wherever PyTorch deems that safe."""
+    import torch
+
+    module = blueprint.build(blueprint.weights).eval().to(device)
+
+    def run(*inputs: Array) -> tuple[Array, ...]:
+        with torch.inference_mode(), torch.autocast(torch.device(device).type, torch.float16):
+            outputs = module(*(torch.from_numpy(array).to(device) for array in inputs))
+        return tuple(output.float().cpu().numpy() for output in outputs)
+
+    return run

@@ -1,0 +1,39 @@
+"""Finds a model's files: in a folder, in the hub's cache, or on the hub."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from downlook.errors import DownlookError
+from downlook.records import Progress
+
+_WEIGHT_PATTERNS = ("model*.safetensors", "pytorch_model*.bin")
+
+
+def locate(model: str, progress: Progress, needs: tuple[str, ...] = ("config.json",)) -> Path:
+    """The folder that holds `model`'s weights and the files in `needs`. Asks the hub only for what is missing."""
+
+    def is_whole(folder: Path) -> bool:
+        has_weights = any(any(folder.glob(pattern)) for pattern in _WEIGHT_PATTERNS)
+        return has_weights and all((folder / name).is_file() for name in needs)
+
+    if Path(model).is_dir():
+        if not is_whole(Path(model)):
+            raise DownlookError(model, f"not a model folder: it needs weights and {', '.join(needs)}")
+        return Path(model).resolve()
+
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
+
+    with suppress(ValueError):  # a malformed name; the download below says so
+        cached = try_to_load_from_cache(model, "config.json")
+        if isinstance(cached, str) and is_whole(Path(cached).parent):
+            return Path(cached).parent
+    progress(f"Downloading {model}", None)
+    for pattern in _WEIGHT_PATTERNS:
+        try:
+            folder = Path(snapshot_download(model, allow_patterns=["*.json", pattern]))
+        except Exception as error:  # the hub's client raises from half a dozen unrelated families
+            cause = f"not a folder, and not to be had from the model hub ({type(error).__name__})"
+            raise DownlookError(model, f"{cause}; `downlook prepare` fetches models for use offline") from error
+        if is_whole(folder):
+            return folder
+    raise DownlookError(model, f"not a usable model: it needs weights and {', '.join(needs)}")

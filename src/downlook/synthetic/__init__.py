@@ -1,0 +1,1 @@
+"""Rendered scenes with exact truth, for the demo, the tests and quantisation."""
