@@ -1,0 +1,57 @@
+"""Who did what, where and when in video shot from above.
+
+import downlook
+
+for event in downlook.analyze("hall.mp4").events:
+    print(event.person, event.action, event.start_s, event.end_s)
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from downlook.batch import analyze_all as analyze_all
+    from downlook.camera_tools import calibrate as calibrate
+    from downlook.camera_tools import unwrap as unwrap
+    from downlook.errors import DownlookError as DownlookError
+    from downlook.geometry.camera import Camera as Camera
+    from downlook.getting_started import demo as demo
+    from downlook.getting_started import prepare as prepare
+    from downlook.pipeline.analyzer import Analyzer as Analyzer
+    from downlook.pipeline.analyzer import analyze as analyze
+    from downlook.pipeline.settings import Settings as Settings
+    from downlook.records import Event as Event
+    from downlook.records import Position as Position
+    from downlook.records import Score as Score
+    from downlook.results.result import Result as Result
+    from downlook.results.result import load_result as load_result
+
+# Imported on first use, so that `downlook --help` need not wait for OpenCV and OpenVINO.
+_HOMES = {
+    "Analyzer": "pipeline.analyzer",
+    "Camera": "geometry.camera",
+    "DownlookError": "errors",
+    "Event": "records",
+    "Position": "records",
+    "Result": "results.result",
+    "Score": "records",
+    "Settings": "pipeline.settings",
+    "analyze": "pipeline.analyzer",
+    "analyze_all": "batch",
+    "calibrate": "camera_tools",
+    "demo": "getting_started",
+    "load_result": "results.result",
+    "prepare": "getting_started",
+    "unwrap": "camera_tools",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'downlook' has no attribute {name!r}")
+    return getattr(import_module(f"downlook.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

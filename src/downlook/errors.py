@@ -12,3 +12,7 @@ class DownlookError(Exception):
     def __str__(self) -> str:
         subject, cause = self.args
         return " ".join(f"{subject}: {cause}".splitlines())
+
+
+class SetupError(DownlookError):
+    """A fault of the machine or the models rather than of one input, so a batch stops at it."""

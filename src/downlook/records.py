@@ -18,6 +18,14 @@ def no_progress(task: str, fraction: float | None) -> None:
     """The `Progress` of callers who want none."""
 
 
+Warn = Callable[[str], None]
+"""Told of something that went wrong without stopping the work."""
+
+
+def no_warning(message: str) -> None:
+    """The `Warn` of callers who want none."""
+
+
 class Frame(Protocol):
     """One picture as a player shows it. Pixels are converted on request, as most frames are never read."""
 
@@ -55,6 +63,8 @@ class Trail:
     times_s: Array
     boxes: Array
     scores: Array
+    end_s: float
+    """When the last of these frames gives way to the next."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +72,6 @@ class Stretch:
     """A fraction of a second of footage in which every track is final. Its first frame is `key_frame`."""
 
     key_frame: Frame
-    end_s: float
     trails: list[Trail]
     ended: list[int]
     """People whose visit has no frames after this stretch."""

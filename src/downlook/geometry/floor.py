@@ -49,7 +49,7 @@ def lens_heights_m(boxes: Array) -> Array:
 def ranges_in_bodies(boxes: Array) -> Array:
     """Distance from the lens in body heights, from apparent size alone: it needs no height or floor."""
     down = np.abs(boxes[..., 2])
-    return (np.sqrt(1 - np.minimum(down, 1) ** 2) + BODY_DEPTH * down) / boxes[..., 4]
+    return (np.sqrt(1 - np.minimum(down, 1) ** 2) + 1.5 * BODY_DEPTH * down) / boxes[..., 4]  # with a stride
 
 
 def head_and_feet(boxes: Array) -> Array:

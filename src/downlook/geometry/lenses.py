@@ -12,6 +12,11 @@ import numpy as np
 from downlook.records import Array
 
 LensKind = Literal["fisheye", "equirect", "flat"]
+FOV_LIMITS_DEG: dict[LensKind, tuple[int, int]] = {
+    "fisheye": (60, 300),
+    "equirect": (360, 360),
+    "flat": (5, 160),
+}
 
 
 def unit(vectors: Array) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 
 from downlook.geometry import boxes
 from downlook.geometry.camera import Camera
+from downlook.geometry.lenses import unit
 from downlook.records import Array, Image
 
 UNSEEN_PX = -1e4
@@ -56,8 +57,26 @@ class Panorama:
         ring = np.sin(from_nadir)
         return np.stack([ring * np.cos(azimuth), ring * np.sin(azimuth), np.cos(from_nadir)], -1)
 
+    def pixels(self, rays: Array) -> Array:
+        azimuth = (np.arctan2(rays[..., 1], rays[..., 0]) - self.left_rad) % (2 * np.pi)
+        below_top = self.top_rad - np.arccos(np.clip(rays[..., 2], -1, 1))
+        return np.stack([azimuth, below_top], -1) * self.px_per_rad - 0.5
 
-View = CloseUp | Panorama
+
+@dataclass(frozen=True)
+class FloorPlan:
+    """The floor as a square map, with the point below the lens in its middle."""
+
+    lens_height_m: float
+    reach_m: float
+    size_px: tuple[int, int]
+
+    def rays(self, pixels: Array) -> Array:
+        spots_m = ((pixels + 0.5) / self.size_px * 2 - 1) * self.reach_m
+        return unit(np.concatenate([spots_m, np.full_like(spots_m[..., :1], self.lens_height_m)], -1))
+
+
+View = CloseUp | Panorama | FloorPlan
 
 
 def pixel_grid(size_px: tuple[int, int]) -> Array:

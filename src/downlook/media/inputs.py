@@ -8,11 +8,14 @@ from downlook.media.pictures import FrameFolder, Still
 from downlook.media.source import Source
 from downlook.media.video import Video
 
-PICTURE_SUFFIXES = set(".avif .bmp .jfif .jp2 .jpeg .jpg .pgm .png .ppm .tif .tiff .webp".split())
-VIDEO_SUFFIXES = set(
-    ".264 .265 .3gp .asf .avi .dav .flv .gif .h264 .h265 .hevc .m2ts .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg "
-    ".mpg .mts .mxf .ogv .ts .vob .webm .wmv .y4m".split()
-)
+# fmt: off
+PICTURE_SUFFIXES = {".avif", ".bmp", ".jfif", ".jp2", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+VIDEO_SUFFIXES = {
+    ".264", ".265", ".3gp", ".asf", ".avi", ".dav", ".flv", ".gif", ".h264", ".h265", ".hevc", ".m2ts", ".m4v",
+    ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm",
+    ".wmv", ".y4m",
+}
+# fmt: on
 
 
 def expand(path: Path, fps: float | None) -> list[Path]:

@@ -11,8 +11,8 @@ from PIL import Image as Pillow
 from PIL import ImageOps
 
 from downlook.errors import DownlookError
-from downlook.media.source import MAX_PIXELS, Warn, check_size, fit_within
-from downlook.records import Frame, Image
+from downlook.media.source import MAX_PIXELS, check_size, fit_within
+from downlook.records import Frame, Image, Warn
 
 
 def read_picture(path: Path) -> Image:

@@ -1,17 +1,15 @@
 """What every kind of input offers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 
 from downlook.errors import DownlookError
-from downlook.records import Frame, Image
+from downlook.records import Frame, Image, Warn
 
 MIN_SIDE_PX = 32
 MAX_SIDE_PX = 16_384
 MAX_PIXELS = 16_384 * 8_192
-
-Warn = Callable[[str], None]
 
 
 class Source(Protocol):

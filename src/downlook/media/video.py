@@ -15,13 +15,14 @@ from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from downlook.errors import DownlookError
-from downlook.media.source import MAX_PIXELS, Warn, check_size, fit_within
-from downlook.records import Frame, Image
+from downlook.media.source import MAX_PIXELS, check_size, fit_within
+from downlook.records import Frame, Image, Warn
 
 # FFmpeg would draw a text file as a video, and follow a playlist wherever it points.
 _NOT_FOOTAGE = {"tty", "bin", "xbin", "adf", "idf", "concat", "hls", "dash", "sdp"}
 _OPEN_OPTIONS = {"protocol_whitelist": "file"}
 _SEEK_BEYOND_S = 4.0
+_NO_TIMESTAMPS = 0x80  # FFmpeg's AVFMT_NOTIMESTAMPS: a bare stream, whose stamps are guesses
 
 
 class _Display:
@@ -74,7 +75,7 @@ class Video:
                 raise DownlookError(path, "no frame of its video can be decoded")
             self._display = _Display(first, float(stream.sample_aspect_ratio or 1))
             self._start_s = first.time or 0.0
-            self._is_bare = bool(container.format.flags & av.format.Flags.no_timestamps.value)
+            self._is_bare = bool(container.format.flags & _NO_TIMESTAMPS)
             rate = stream.codec_context.framerate if self._is_bare else stream.average_rate
             self._step_s = 1 / float(rate or stream.guessed_rate or 25)
             self.fps: float | None = 1 / self._step_s

@@ -2,17 +2,20 @@
 
 import io
 from collections.abc import Iterable
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 
 import av
 from av.video.reformatter import Colorspace
+from PIL import ExifTags
 from PIL import Image as Pillow
 
 from downlook.media.source import fit_within
 from downlook.records import Image
 
 _TICKS_PER_S = 90_000
+_SIGNATURE = "made by downlook"
 
 
 def playable_size(size_px: tuple[int, int], max_side_px: int) -> tuple[int, int]:
@@ -24,6 +27,7 @@ def playable_size(size_px: tuple[int, int], max_side_px: int) -> tuple[int, int]
 def write_video(path: Path, frames: Iterable[tuple[float, Image]], size_px: tuple[int, int], fps: float) -> None:
     """(time_s, RGB) pairs to H.264 in MP4, 4:2:0 with the index in front: what every player takes."""
     with av.open(str(path.absolute()), "w", "mp4", container_options={"movflags": "+faststart"}) as container:
+        container.metadata["comment"] = _SIGNATURE
         rate = Fraction(fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, {"crf": "21", "preset": "veryfast"})
         stream.width, stream.height, stream.pix_fmt = *size_px, "yuv420p"
@@ -40,8 +44,25 @@ def write_video(path: Path, frames: Iterable[tuple[float, Image]], size_px: tupl
         container.mux(stream.encode())
 
 
-def encode_picture(picture: Image, suffix: str, quality: int = 85) -> bytes:
-    """In the format that a file name's `suffix` stands for."""
+def write_picture(path: Path, picture: Image) -> None:
+    """In the format that the name's suffix stands for."""
+    exif = Pillow.Exif()
+    exif[ExifTags.Base.Software] = _SIGNATURE
+    Pillow.fromarray(picture).save(path, quality=90, exif=exif)
+
+
+def encode_webp(picture: Image, quality: int) -> bytes:
     buffer = io.BytesIO()
-    Pillow.fromarray(picture).save(buffer, Pillow.registered_extensions()[suffix.lower()], quality=quality)
+    Pillow.fromarray(picture).save(buffer, "webp", quality=quality, method=3)
     return buffer.getvalue()
+
+
+def is_own_media(path: Path) -> bool:
+    """Whether `write_video` or `write_picture` made this file, so that it may be replaced."""
+    with suppress(OSError, av.FFmpegError, Pillow.DecompressionBombError):
+        if path.suffix.lower() == ".mp4":
+            with av.open(str(path.absolute()), format="mp4", metadata_errors="replace") as container:
+                return container.metadata.get("comment") == _SIGNATURE
+        with Pillow.open(path) as picture:
+            return picture.getexif().get(ExifTags.Base.Software) == _SIGNATURE
+    return False

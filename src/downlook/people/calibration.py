@@ -68,7 +68,10 @@ def estimate_camera(
 def _find_lens(grey: Image, kind: LensKind | None, fov_deg: float | None) -> tuple[Lens, dict[str, Origin]]:
     height, width = grey.shape
     circle = find_circle(grey) if kind in (None, "fisheye") else None
-    origins: dict[str, Origin] = {"lens": "given" if kind else "estimated", "fov": "given" if fov_deg else "assumed"}
+    origins: dict[str, Origin] = {
+        "lens": "given" if kind else "estimated",
+        "fov": "given" if fov_deg else "assumed",
+    }
     if kind == "equirect" or (not kind and not circle and is_equirectangular(grey)):
         return EquirectLens((width, height)), origins | {"fov": origins["lens"]}
     # No pinhole is that wide, so such a field of view says fisheye even where the circle is out of frame.

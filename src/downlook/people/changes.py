@@ -73,7 +73,11 @@ class ChangeFinder:
         box = sphere.enclose(rays[is_new])
         # What moves may be only a hand, so leave room for a whole person.
         side = max(*box[3:], self._person_size_rad(box[:3], known))
-        return np.sqrt(is_new.sum() * stride) / (1 + boredom) ** 2, np.array([*box[:3], 0.8 * side, side]), cell
+        return (
+            np.sqrt(is_new.sum() * stride) / (1 + boredom) ** 2,
+            np.array([*box[:3], 0.8 * side, side]),
+            cell,
+        )
 
     def _person_size_rad(self, ray: Array, known: Array) -> float:
         least = 24 / self._scale / self._camera.lens.px_per_rad

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from downlook.errors import DownlookError
+from downlook.errors import SetupError
 from downlook.records import Array, Image, Progress
 from downlook.runtime.blueprint import Blueprint, Int8, Network
 from downlook.runtime.devices import Device
@@ -37,7 +37,7 @@ class Detector:
         by_shape = defaultdict(list)
         for index, picture in enumerate(pictures):
             by_shape[picture.shape].append(index)
-        found = {}
+        found: dict[int, Array] = {}
         for indices in by_shape.values():
             found.update(zip(indices, self._detect_alike([pictures[i] for i in indices]), strict=True))
         return [found[index] for index in range(len(pictures))]
@@ -63,7 +63,10 @@ class Detector:
         found = []
         for start in range(0, len(mosaics), self._batch_size):
             for scores, boxes in zip(*self._network(mosaics[start : start + self._batch_size]), strict=True):
-                scores, boxes = scores[scores > MIN_SCORE], boxes[scores > MIN_SCORE] * np.tile([width, height], 2)
+                scores, boxes = (
+                    scores[scores > MIN_SCORE],
+                    boxes[scores > MIN_SCORE] * np.tile([width, height], 2),
+                )
                 found += [_within(boxes, scores, corner, size) for corner in corners]
         return found[: len(tiles)]
 
@@ -100,7 +103,7 @@ def _fixed_size_px(weights: Path) -> tuple[int, int] | None:
             return None
         size = json.loads((weights / "preprocessor_config.json").read_bytes()).get("size")
     except ValueError as error:
-        raise DownlookError(weights, f"its configuration is not valid JSON: {error}") from error
+        raise SetupError(weights, f"its configuration is not valid JSON: {error}") from error
     if isinstance(size, dict) and size.get("width") and size.get("height"):
         return size["width"], size["height"]
     return _MOSAIC_PX
@@ -115,10 +118,10 @@ def build_detector(weights: Path) -> "nn.Module":
         model = AutoModelForObjectDetection.from_pretrained(weights, dtype="float32", trust_remote_code=False)
         processor = AutoImageProcessor.from_pretrained(weights, trust_remote_code=False)
     except (ValueError, OSError) as error:
-        raise DownlookError(weights, "it is not an object detector that Transformers can load") from error
+        raise SetupError(weights, "it is not an object detector that Transformers can load") from error
     labels = model.config.id2label
     people = [index for index, label in labels.items() if label.lower() in _PERSON_LABELS or len(labels) == 1]
     if not people:
-        raise DownlookError(weights, f"none of its classes is named {' or '.join(sorted(_PERSON_LABELS))}")
+        raise SetupError(weights, f"none of its classes is named {' or '.join(sorted(_PERSON_LABELS))}")
     mean, std = (processor.image_mean, processor.image_std) if processor.do_normalize else ([0.0] * 3, [1.0] * 3)
     return PersonDetector(model, people, mean, std)

@@ -39,4 +39,10 @@ def _costs(track: Track, found: Detections, clothing: Array, time_s: float) -> A
     distance = np.minimum(followed, coasted) + 0.15 * np.abs(followed - coasted).clip(max=3)
     resized = np.abs(np.log(found.boxes[:, 3:].max(1) / expected[0, 3:].max()))
     unlike = np.sqrt(np.maximum(1 - clothing @ track.clothing, 0))
-    return distance + 1.5 * resized + 4 * np.maximum(unlike - 0.12, 0) + 0.5 * (1 - found.scores) + 0.3 * bool(track.misses)
+    return (
+        distance
+        + 1.5 * resized
+        + 4 * np.maximum(unlike - 0.12, 0)
+        + 0.5 * (1 - found.scores)
+        + 0.3 * bool(track.misses)
+    )

@@ -101,7 +101,10 @@ def nearest_point(points: Array, directions: Array) -> Array:
 
 def nadir_of_spines(spines: Sequence[Spine]) -> Array | None:
     """Where spines meet, as a ray; None unless three or more of them come from different sides."""
-    rays, ups = np.array([s.ray for s in spines]).reshape(-1, 3), np.array([s.up for s in spines]).reshape(-1, 3)
+    rays, ups = (
+        np.array([s.ray for s in spines]).reshape(-1, 3),
+        np.array([s.up for s in spines]).reshape(-1, 3),
+    )
     if len(spines) < 3 or np.linalg.svd(np.cross(rays, ups))[1][1] < 0.5:
         return None
     # Vertical lines are straight only in a picture that is centred on the nadir, so re-centre and repeat.

@@ -46,7 +46,9 @@ def _flat_views(camera: Camera, levels: int) -> list[View]:
         span_px = np.ceil(2 * half_rad * px_per_rad) + 16  # a margin, so that people at the border are whole
         counts = np.ceil((span_px - _OVERLAP_PX) / (np.array([768, 576]) - _OVERLAP_PX)).clip(1).astype(int)
         tile_px = np.ceil((span_px + (counts - 1) * _OVERLAP_PX) / counts)
-        starts = [np.linspace(-s / 2, s / 2 - t, n) / px_per_rad for s, t, n in zip(span_px, tile_px, counts, strict=True)]
+        starts = [
+            np.linspace(-s / 2, s / 2 - t, n) / px_per_rad for s, t, n in zip(span_px, tile_px, counts, strict=True)
+        ]
         size_px = int(tile_px[0]), int(tile_px[1])
         views += [Panorama(azimuth + x, np.pi / 2 - y, px_per_rad, size_px) for x, y in itertools.product(*starts)]
     return views

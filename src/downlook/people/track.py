@@ -77,7 +77,7 @@ class Track:
 
     def sighted(self, time_s: float, box: Array, score: float, patch: Patch) -> None:
         self.looks, self.detected_s, self.patch = self.looks + 1, time_s, patch
-        self.has_moved |= bool(np.arccos(min(box[:3] @ self.first_box[:3], 1)) > 0.4 * self.first_box[3:].max())
+        self.has_moved |= bool(np.linalg.norm(box[:3] - self.first_box[:3]) > 0.4 * self.first_box[3:].max())
         self._weigh(score)
         # Whoever has been seen well is a person in a doubtful frame too.
         self._close_gap(time_s, box, 0.5 * (score + self.scores[self._seen_index]))

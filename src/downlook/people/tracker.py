@@ -52,7 +52,7 @@ class Tracker:
         self._live: list[Track] = []
         self._finished: list[Track] = []
         self._waiting: deque[_Waiting] = deque()
-        self._grey: Image | None = None
+        self._grey: Image = np.empty(0)
         self._followed_s = self._next_key_s = self._patrolled_s = 0.0
         self._survey_due_s: float | None = None
 
@@ -107,7 +107,7 @@ class Tracker:
 
         present = np.array([t.boxes[-1] for t in self._live if not t.misses]).reshape(-1, 5)
         is_part = (sphere.overlaps(present, found.boxes)[1] > 0.7).any(0)
-        for index in np.flatnonzero((found.scores > _LEAST_SCORE_TO_START) & ~is_part):
+        for index in np.flatnonzero((found.scores > _LEAST_SCORE_TO_START) & ~is_part).tolist():
             box = found.boxes[index]
             patch = Patch(grey, box, self._camera)
             if index not in matches.values():
@@ -161,12 +161,14 @@ class Tracker:
             present = (times_s >= track.times_s[0] - KEY_STEP_S / 2) & (times_s <= track.last_s)
             if track.confirmed and present.any():
                 track.person = track.person or next(self._person_numbers)
-                trails.append(Trail(track.person, frames[present], times_s[present], *track.boxes_at(times_s[present])))
+                boxes, scores = track.boxes_at(times_s[present])
+                until_s = float(np.append(times_s[1:], end_s)[present][-1])
+                trails.append(Trail(track.person, frames[present], times_s[present], boxes, scores, until_s))
             track.forget_before(times_s[0])
         over = [track for track in self._finished if track.last_s < end_s or not self._waiting]
         self._finished = [track for track in self._finished if track not in over]
         ended = [track.person for track in over if track.person]
-        return Stretch(waiting.key_frame, end_s, sorted(trails, key=lambda trail: trail.person), ended)
+        return Stretch(waiting.key_frame, sorted(trails, key=lambda trail: trail.person), ended)
 
 
 def _views_of(track: Track, now_s: float) -> list[View]:

@@ -101,7 +101,7 @@ def estimate_fov_deg(lens: FisheyeLens, segments: Array) -> float | None:
     # A vanishing point near the centre hardly moves with the field of view, so that one is always tried.
     middling = replace(lens, fov_deg=200.0)
     points = Edges.through(middling, segments).vanishing_points(5)
-    seeds_px = middling.to_pixels(points[sorted({0, 1, np.abs(points[:, 2]).argmax()})])
+    seeds_px = middling.to_pixels(points[sorted({0, 1, int(np.abs(points[:, 2]).argmax())})])
     coarse = {fov_deg: fit(fov_deg, seeds_px) for fov_deg in range(130, 280, 10)}
     best = max(coarse, key=lambda fov_deg: coarse[fov_deg][0])
     typical_share = np.median([share for share, _ in coarse.values()])

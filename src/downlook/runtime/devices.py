@@ -6,7 +6,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from downlook.errors import DownlookError
+from downlook.errors import SetupError
 from downlook.records import Array, Progress
 from downlook.runtime.blueprint import Blueprint, Network
 from downlook.runtime.graphs import load_graph
@@ -29,11 +29,11 @@ def choose_device(name: str) -> Device:
     """`auto` is the first NVIDIA GPU where there is one."""
     name = name.strip().lower()
     if not (match := re.fullmatch(r"auto|cpu|cuda(?::(\d+))?", name)):
-        raise DownlookError("--device", f"{name!r} is none of auto, cpu, cuda and cuda:N")
+        raise SetupError("--device", f"{name!r} is none of auto, cpu, cuda and cuda:N")
     if name == "cpu" or (name == "auto" and not _gpu_count()):
         return Device("cpu")
     if int(match[1] or 0) >= _gpu_count():
-        raise DownlookError("--device", f"{name} is not available: PyTorch sees {_gpu_count()} GPUs")
+        raise SetupError("--device", f"{name} is not available: PyTorch sees {_gpu_count()} GPUs")
     return Device(f"cuda:{match[1] or 0}")
 
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from downlook.errors import DownlookError
+from downlook.errors import SetupError
 from downlook.records import Progress
 
 _WEIGHT_PATTERNS = ("model*.safetensors", "pytorch_model*.bin")
@@ -18,7 +18,7 @@ def locate(model: str, progress: Progress, needs: tuple[str, ...] = ("config.jso
 
     if Path(model).is_dir():
         if not is_whole(Path(model)):
-            raise DownlookError(model, f"not a model folder: it needs weights and {', '.join(needs)}")
+            raise SetupError(model, f"not a model folder: it needs weights and {', '.join(needs)}")
         return Path(model).resolve()
 
     from huggingface_hub import snapshot_download, try_to_load_from_cache
@@ -33,7 +33,7 @@ def locate(model: str, progress: Progress, needs: tuple[str, ...] = ("config.jso
             folder = Path(snapshot_download(model, allow_patterns=["*.json", pattern]))
         except Exception as error:  # the hub's client raises from half a dozen unrelated families
             cause = f"not a folder, and not to be had from the model hub ({type(error).__name__})"
-            raise DownlookError(model, f"{cause}; `downlook prepare` fetches models for use offline") from error
+            raise SetupError(model, f"{cause}; `downlook prepare` fetches models for use offline") from error
         if is_whole(folder):
             return folder
-    raise DownlookError(model, f"not a usable model: it needs weights and {', '.join(needs)}")
+    raise SetupError(model, f"not a usable model: it needs weights and {', '.join(needs)}")

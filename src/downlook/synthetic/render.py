@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,7 +11,8 @@ from downlook.geometry.boxes import enclose_in_picture
 from downlook.geometry.camera import DOWN
 from downlook.geometry.lenses import unit
 from downlook.geometry.views import pixel_grid
-from downlook.records import Array, Image
+from downlook.media.writing import write_video
+from downlook.records import Array, Image, Progress, no_progress
 from downlook.synthetic.figures import Capsules
 from downlook.synthetic.scenes import Moment, Scene
 
@@ -120,3 +122,17 @@ class Renderer:
             facing = np.sqrt(inside[front] / flat_sq[front]) / radius_m
             colours[front], depth_m[front] = np.outer(0.7 + 0.3 * facing, (205, 205, 212)), distance_m[front]
         return (np.clip(colours, 0, 255) * self._shown[:, None]).astype(np.uint8), depth_m
+
+
+def film(scene: Scene, path: Path, progress: Progress = no_progress) -> list[list[Truth]]:
+    """Write the scene as an MP4, and return each frame's truth."""
+    truths = []
+
+    def pictures() -> Iterator[tuple[float, Image]]:
+        for time_s, picture, truth in Renderer(scene):
+            progress("Rendering a scene", time_s / scene.duration_s)
+            truths.append(truth)
+            yield time_s, picture
+
+    write_video(path, pictures(), scene.camera.lens.size_px, scene.fps)
+    return truths

@@ -106,9 +106,7 @@ def demo_scene() -> Scene:
 def random_scene(seed: int) -> Scene:
     """A handful of people doing anything, anywhere, under any ceiling fisheye."""
     rng = np.random.default_rng(seed)
-    camera = ceiling_fisheye(
-        720, rng.uniform(180, 235), rng.uniform(0, 35), rng.uniform(0, 360), rng.uniform(2.6, 3.6)
-    )
+    camera = ceiling_fisheye(720, rng.uniform(180, 235), rng.uniform(0, 35), rng.uniform(0, 360), rng.uniform(2.6, 3.6))
     actors = []
     for azimuth in rng.uniform(0, 2 * np.pi) + np.arange(5) * 1.2:
         x, y = rng.uniform(1.2, 4.5) * np.array([np.cos(azimuth), np.sin(azimuth)])

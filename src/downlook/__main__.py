@@ -1,0 +1,3 @@
+from downlook.cli import main
+
+main()

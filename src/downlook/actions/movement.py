@@ -1,0 +1,90 @@
+"""What a track says about an action, without a look at the pictures. Lengths are in body heights."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from downlook.actions.tubes import Tube
+from downlook.geometry import boxes as sphere
+from downlook.geometry.floor import head_and_feet, lens_heights_m, ranges_in_bodies
+from downlook.geometry.lenses import unit
+from downlook.records import Array
+
+_STEPS = 9
+_SPAN = 4  # steps over which a speed is taken: about a second, which evens out a stride or a hop
+_LEAST_STEEPNESS = 0.4  # near the horizon a stair or a jitter would pass for a sprint
+
+
+@dataclass(frozen=True)
+class Movement:
+    speed: float
+    """Over the floor, per second."""
+    climb: float
+    """Upward, per second."""
+    stoop: float
+    """By what share the body shortens or lengthens while the feet stay put."""
+    drop: float
+    """By what share it is lower at the end than it was."""
+    uprightness: float
+    """About 1 for the tall, narrow box of someone standing, and below 0.5 for someone lying across the view."""
+    last_uprightness: float
+    stature: float
+    """About 1 for a standing adult and 0.75 for a seated one. NaN where the camera's height is not known."""
+    last_stature: float
+    stir: float
+    nearest: float
+    """Both as in `Tube`."""
+
+
+def measure(tube: Tube, lens_height_m: float | None) -> Movement:
+    """Apparent size is the yardstick, so only statures need the lens's height, and a rough lens will do."""
+    duration_s = max(tube.times_s[-1] - tube.times_s[0], 0.25)
+    boxes = sphere.interpolate(np.linspace(tube.times_s[0], tube.times_s[-1], _STEPS), tube.times_s, tube.boxes)
+    span_s = duration_s * _SPAN / (_STEPS - 1)
+    ranges = ranges_in_bodies(np.column_stack([boxes[:, :4], boxes[:, 3:].max(1)]))
+    slants = np.hypot(boxes[:, 0], boxes[:, 1])
+
+    # Walking moves both ends of a body. Bending moves only the head, and a desk only hides the feet.
+    ends = head_and_feet(boxes)
+    nearest_range = np.minimum(ranges[:-_SPAN], ranges[_SPAN:])
+    half_body = boxes[_SPAN:, 2] / 2  # seen from above, the head is that much nearer and the feet further
+    head = _travel(ends[:-_SPAN, 0], ends[_SPAN:, 0]) * np.maximum(nearest_range - half_body, nearest_range / 2)
+    feet = _travel(ends[:-_SPAN, 1], ends[_SPAN:, 1]) * (nearest_range + half_body)
+    travel = np.minimum((head + feet) / 2, 1.5 * np.minimum(head, feet))
+    if boxes[:, 2].mean() < 0.2:
+        travel = np.hypot(travel, _approach(boxes, ranges))
+
+    # Seen from above, everyone's box is rounder than from the side.
+    uprightness = boxes[:, 4] / boxes[:, 3] / (1 + 1.6 * slants)
+    heights = boxes[:, 4] / boxes[:, 4].max()
+    feet_shift = np.linalg.norm(ends[heights.argmin(), 1] - ends[heights.argmax(), 1]) / boxes[:, 4].max()
+    statures = (lens_height_m or np.nan) / lens_heights_m(boxes)
+    depths = ranges * boxes[:, 2]
+    return Movement(
+        speed=float(np.median(travel) / span_s),
+        climb=float(np.median(depths[:-_SPAN] - depths[_SPAN:]) / span_s),
+        stoop=float(max(1 - heights.min() - 0.5 * feet_shift, 0)),
+        drop=float(1 - np.fmin(heights[-1], statures[-1] / np.fmax.reduce(statures))),
+        uprightness=float(np.median(uprightness)),
+        last_uprightness=float(uprightness[-1]),
+        stature=float(np.median(statures)),
+        last_stature=float(statures[-1]),
+        stir=tube.stir,
+        nearest=tube.nearest_bodies,
+    )
+
+
+def _travel(starts: Array, ends: Array) -> Array:
+    """Level distance between rays, at unit range. Steps away from the lens look shorter than they are."""
+    middles = unit(starts + ends)
+    across, along = np.moveaxis((sphere.upright_axes(middles) @ (ends - starts)[..., None])[:, :2, 0], -1, 0)
+    return np.hypot(across, along / np.maximum(middles[:, 2], _LEAST_STEEPNESS))
+
+
+def _approach(boxes: Array, ranges: Array) -> float:
+    """Towards a level camera people only grow. It counts where they grow steadily, and in width as well."""
+    steps = np.arange(_STEPS)
+    wider, taller = np.polyfit(steps, np.log(boxes[:, 3:]), 1)[0]
+    wobble = np.std(np.log(boxes[:, 4]) - taller * steps)
+    growth = max(abs(taller) * _SPAN - 2 * wobble - 0.01, 0) if wider * taller > 0 else 0
+    return float(growth * np.median(ranges))

@@ -1,0 +1,136 @@
+"""Cuts each person's upright close-ups into windows of time."""
+
+import bisect
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from downlook.geometry.camera import Camera
+from downlook.geometry.floor import ranges_in_bodies
+from downlook.geometry.views import CloseUp, sample, source_grid
+from downlook.records import Array, Image, Stretch
+
+WINDOW_S = 2.0
+LONGEST_WINDOW_S = 2.5
+"""A window grows to this rather than leave a scrap at the end of a visit."""
+TUBE_FRAMES = 8
+TUBE_PX = (128, 192)
+"""People are tall and narrow. This has half the patches of X-CLIP's 224 × 224, and nearly its accuracy."""
+_MARGIN = 1.15
+_NOISE_LEVELS = 14
+
+
+@dataclass(frozen=True)
+class Tube:
+    """One person in one window."""
+
+    person: int
+    start_s: float
+    end_s: float
+    pictures: Array
+    """uint8 (frames, height, width, 3)."""
+    times_s: Array
+    boxes: Array
+    """The track during the window, at `times_s`, and a little of it from before."""
+    stir: float
+    """The share of the close-up that changes from one key frame to the next."""
+    nearest_bodies: float
+    """How near another person comes, in body heights."""
+    is_last: bool
+
+
+@dataclass(frozen=True)
+class _Shot:
+    time_s: float
+    picture: Image
+    grid: Array
+    stir: float
+    nearest_bodies: float
+
+
+@dataclass
+class _Reel:
+    """What has been gathered of one person since their last window."""
+
+    start_s: float
+    end_s: float
+    frame_rad: float
+    shots: list[_Shot] = field(default_factory=list)
+    times_s: list[float] = field(default_factory=list)
+    boxes: list[Array] = field(default_factory=list)
+
+
+class TubeCutter:
+    def __init__(self, camera: Camera) -> None:
+        self._camera = camera
+        self._reels: dict[int, _Reel] = {}
+
+    def add(self, stretch: Stretch) -> list[Tube]:
+        """The windows that `stretch` completes."""
+        if stretch.trails:
+            self._shoot(stretch)
+        tubes = []
+        for person, reel in list(self._reels.items()):
+            while reel.end_s - reel.start_s > LONGEST_WINDOW_S - 0.01:  # less a little, for rounding in the table
+                tubes.append(_cut(person, reel, reel.start_s + WINDOW_S, is_last=False))
+            if person in stretch.ended:
+                tubes.append(_cut(person, self._reels.pop(person), reel.end_s, is_last=True))
+        return tubes
+
+    def _shoot(self, stretch: Stretch) -> None:
+        boxes = np.array([trail.boxes[0] for trail in stretch.trails])
+        reels, grids = [], []
+        for trail, box in zip(stretch.trails, boxes, strict=True):
+            # Outstretched arms may be cropped, but someone who lies down has to fit.
+            frame_rad = max(box[4], 1.3 * box[3])
+            reel = self._reels.setdefault(trail.person, _Reel(float(trail.times_s[0]), trail.end_s, frame_rad))
+            # Zoom out at once and back in slowly, or bending down would look like the camera moving.
+            reel.frame_rad = max(frame_rad, 0.9 * reel.frame_rad + 0.1 * frame_rad)
+            reel.end_s = trail.end_s
+            reel.times_s += list(trail.times_s)
+            reel.boxes += list(trail.boxes)
+            grid = source_grid(CloseUp(box[:3], TUBE_PX[1] / (_MARGIN * reel.frame_rad), TUBE_PX), self._camera)
+            reels.append(reel)
+            grids += [grid, reel.shots[-1].grid if reel.shots else grid]
+
+        pictures = sample(stretch.key_frame.rgb(), grids)
+        for index, (reel, nearest) in enumerate(zip(reels, _nearest_bodies(boxes), strict=True)):
+            picture, as_before = pictures[2 * index : 2 * index + 2]
+            stir = _changed_share(reel.shots[-1].picture, as_before) if reel.shots else np.nan
+            reel.shots.append(_Shot(stretch.key_frame.time_s, picture, grids[2 * index], stir, nearest))
+
+
+def _changed_share(before: Image, after: Image) -> float:
+    small = [cv2.resize(p, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA) for p in (before, after)]
+    return float((cv2.absdiff(*small).max(-1) > _NOISE_LEVELS).mean())
+
+
+def _nearest_bodies(boxes: Array) -> Array:
+    """Each person's distance to the nearest other. Range comes from size, which is rough, so it counts less."""
+    ranges = ranges_in_bodies(boxes)
+    apart_rad = np.arccos(np.clip(boxes[:, :3] @ boxes[:, :3].T, -1, 1))
+    distances = np.hypot(apart_rad * np.minimum.outer(ranges, ranges), 2 * np.log(np.divide.outer(ranges, ranges)))
+    np.fill_diagonal(distances, np.inf)
+    return distances.min(1)
+
+
+def _cut(person: int, reel: _Reel, end_s: float, is_last: bool) -> Tube:
+    """Take the window up to `end_s` off the reel."""
+    # Movement cannot be judged in a moment, so a short window borrows from the one before.
+    from_s = max(min(reel.start_s, end_s - 0.75 * WINDOW_S), reel.times_s[0])
+    shot_s = np.array([shot.time_s for shot in reel.shots])
+    wanted_s = from_s + (end_s - from_s) * np.arange(TUBE_FRAMES) / TUBE_FRAMES
+    shots = [reel.shots[index] for index in np.abs(shot_s - wanted_s[:, None]).argmin(1)]
+    pictures = np.stack([shot.picture for shot in shots])
+    stir = float(np.mean([shot.stir for shot in shots if not np.isnan(shot.stir)] or [0]))
+    nearest = min(shot.nearest_bodies for shot in shots)
+    times_s, boxes = np.array(reel.times_s), np.array(reel.boxes)
+    first, last = max(np.searchsorted(times_s, from_s, "right") - 1, 0), np.searchsorted(times_s, end_s) + 1
+    tube = Tube(person, reel.start_s, end_s, pictures, times_s[first:last], boxes[first:last], stir, nearest, is_last)
+
+    reel.start_s = end_s
+    del reel.shots[: max(bisect.bisect(shot_s, end_s - WINDOW_S) - 1, 0)]
+    stale = max(bisect.bisect(times_s, end_s - WINDOW_S) - 1, 0)
+    del reel.times_s[:stale], reel.boxes[:stale]
+    return tube

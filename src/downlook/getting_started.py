@@ -1,0 +1,30 @@
+"""`prepare` and `demo`."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from downlook.media.writing import is_own_media
+from downlook.pipeline.analyzer import analyze
+from downlook.pipeline.networks import Networks
+from downlook.pipeline.settings import Settings
+from downlook.records import Progress, no_progress
+from downlook.results.folders import draft_file
+from downlook.results.result import Result
+from downlook.synthetic.render import film
+from downlook.synthetic.scenes import demo_scene
+
+
+def prepare(*, progress: Progress = no_progress, **settings: Any) -> None:
+    """Fetch and compile the models, after which nothing needs a network."""
+    # A phrase from outside the stock, so that the network that reads phrases is made ready as well.
+    networks = Networks(Settings(**({"actions": ["getting ready"]} | settings)), progress)
+    _ = networks.detector, networks.scorer
+
+
+def demo(out: str | os.PathLike[str] = "downlook-demo", *, progress: Progress = no_progress, **settings: Any) -> Result:
+    """Render a fisheye video of four people into `out`, and analyse it like any other."""
+    scene, video = demo_scene(), Path(out, "demo.mp4")
+    with draft_file(video, is_own_media) as draft:
+        film(scene, draft, progress)
+    return analyze(video, out, progress=progress, **({"video": True} | settings))

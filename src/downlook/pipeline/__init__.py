@@ -1,0 +1,1 @@
+"""Wires the stages together: frames, camera, tracks, tubes, scores, events, results."""

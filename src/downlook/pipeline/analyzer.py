@@ -1,0 +1,115 @@
+"""One input to one result folder."""
+
+import dataclasses
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from downlook.actions.xclip import ACTION_MODEL
+from downlook.media.inputs import open_source
+from downlook.media.reader import Reader
+from downlook.media.source import Source
+from downlook.media.writing import playable_size, write_video
+from downlook.pipeline.networks import Networks
+from downlook.pipeline.prelude import settle_camera
+from downlook.pipeline.settings import Settings
+from downlook.pipeline.stream import stream_findings
+from downlook.records import Event, Position, Progress, no_progress, no_warning
+from downlook.results.drawing import annotate
+from downlook.results.folders import draft_result
+from downlook.results.recorder import Recorder
+from downlook.results.result import Result, load_result, write_run
+from downlook.results.tables import read_table
+
+_VIDEO_SIDE_PX = 1920
+
+
+def analyze(
+    source: str | os.PathLike[str],
+    out: str | os.PathLike[str] | None = None,
+    *,
+    progress: Progress = no_progress,
+    **settings: Any,
+) -> Result:
+    """Find who does what, where and when in one video, still or frame folder.
+
+    The result goes to `out/<input stem>/`, or without `out` to a temporary folder. `settings` are the fields
+    of `Settings`. Bad input raises `DownlookError`.
+
+        for event in downlook.analyze("hall.mp4", actions=["walking", "falling"]).events:
+            print(event.person, event.action, event.start_s)
+    """
+    return Analyzer(Settings(**settings), progress).analyze(source, out)
+
+
+class Analyzer:
+    """Analyses one input after another, and loads the networks only once. Not for several threads at a time."""
+
+    def __init__(self, settings: Settings | None = None, progress: Progress = no_progress) -> None:
+        self.settings, self._progress = settings or Settings(), progress
+        self.networks = Networks(self.settings, progress)
+
+    def analyze(self, source: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Result:
+        if out is None:
+            temporary = tempfile.TemporaryDirectory(prefix="downlook-")
+            return dataclasses.replace(self.analyze(source, temporary.name), keep_alive=temporary)
+        footage = open_source(Path(source), self.settings.fps)
+        with draft_result(Path(out), footage.path) as draft:
+            self._fill(draft.folder, footage)
+        assert draft.published is not None
+        return load_result(draft.published)
+
+    def _fill(self, folder: Path, source: Source) -> None:
+        settings, timings_s = self.settings, dict[str, float]()
+        warnings: list[str] = []
+        with _timed(timings_s, "load"):
+            detector, scorer = self.networks.detector, self.networks.scorer if source.fps else None
+        with _timed(timings_s, "calibrate"):
+            calibration = settle_camera(source, settings, self.networks, self._progress, warnings.append)
+
+        reader = Reader(source, "Analysing", self._progress, warnings.append)
+        with Recorder(folder, calibration.camera) as recorder:
+            with _timed(timings_s, "analyze"):
+                for found in stream_findings(reader, reader.step_s, calibration, detector, scorer):
+                    recorder.add(found.stretch, found.scores, found.events)
+            with _timed(timings_s, "report"):
+                recorder.finish(source.path.name, reader.duration_s, settings.actions, warnings)
+        if settings.video:
+            with _timed(timings_s, "video"):
+                self._write_video(folder, source, recorder.events)
+
+        facts = {
+            "size_px": source.size_px,
+            "fps": source.fps,
+            "frames": reader.count,
+            "duration_s": reader.duration_s,
+        }
+        run = {
+            "downlook": version("downlook"),
+            "input": {"path": source.path.resolve(), **facts},
+            "settings": dataclasses.asdict(settings) | {"device": self.networks.device.name},
+            "models": {"detector": settings.detector, "actions": scorer and ACTION_MODEL},
+            "people": recorder.people,
+            "timings_s": timings_s,
+            "warnings": warnings,
+        }
+        write_run(folder, run)
+
+    def _write_video(self, folder: Path, source: Source, events: list[Event]) -> None:
+        """A second pass, because an event is known only once it is over."""
+        size_px = playable_size(source.size_px, _VIDEO_SIDE_PX)
+        frames = Reader(source, "Drawing", self._progress, no_warning)
+        pictures = annotate(frames, read_table(folder, Position), events, size_px)
+        write_video(folder / "annotated.mp4", pictures, size_px, source.fps or 1)
+
+
+@contextmanager
+def _timed(timings_s: dict[str, float], name: str) -> Iterator[None]:
+    started_s = time.perf_counter()
+    yield
+    timings_s[name] = round(time.perf_counter() - started_s, 2)

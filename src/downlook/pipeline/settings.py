@@ -1,0 +1,43 @@
+"""What a user can choose, checked once where it enters."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from downlook.actions.phrases import DEFAULT_ACTIONS, parse_actions
+from downlook.errors import DownlookError
+from downlook.geometry.lenses import FOV_LIMITS_DEG, LensKind
+from downlook.people.detector import DEFAULT_DETECTOR
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Each field is the command-line option of the same name."""
+
+    actions: str | Sequence[str] = DEFAULT_ACTIONS
+    lens: str = "auto"
+    fov_deg: float | None = None
+    height_m: float | None = None
+    camera: str | os.PathLike[str] | None = None
+    video: bool = False
+    detector: str | os.PathLike[str] = DEFAULT_DETECTOR
+    fps: float | None = None
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "actions", parse_actions(self.actions))
+        object.__setattr__(self, "lens", self.lens.strip().lower())
+        if self.lens != "auto" and not self.lens_kind:
+            raise DownlookError("--lens", f"{self.lens!r} is none of auto, fisheye, equirect and flat")
+        _check_range("--fov", self.fov_deg, *(FOV_LIMITS_DEG[self.lens_kind] if self.lens_kind else (5, 360)))
+        _check_range("--height", self.height_m, 0.1, 1000)
+        _check_range("--fps", self.fps, 0.001, 1000)
+
+    @property
+    def lens_kind(self) -> LensKind | None:
+        return next((kind for kind in FOV_LIMITS_DEG if kind == self.lens), None)
+
+
+def _check_range(option: str, value: float | None, least: float, most: float) -> None:
+    if value is not None and not least <= value <= most:
+        raise DownlookError(option, f"{value:g} is not from {least:g} to {most:g}")

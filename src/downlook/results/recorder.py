@@ -1,0 +1,64 @@
+"""Writes a result folder as the findings come in."""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from downlook.geometry.camera import Camera
+from downlook.records import Array, Event, Position, Score, Stretch
+from downlook.results.camera_file import camera_json
+from downlook.results.report.clips import ClipStore
+from downlook.results.report.page import Report, Snapshot, write_report
+from downlook.results.report.visits import gather_visits
+from downlook.results.tables import open_table, positions, read_table
+
+
+class Recorder(ExitStack):
+    """Use it in a `with` block: `add` everything, and then `finish`."""
+
+    def __init__(self, folder: Path, camera: Camera) -> None:
+        super().__init__()
+        self._folder, self._camera = folder, camera
+        self._growing = self.enter_context(ExitStack())
+        self._tracks = self._growing.enter_context(open_table(folder, Position))
+        self._scores = self._growing.enter_context(open_table(folder, Score))
+        self._clips = ClipStore(self.enter_context(tempfile.TemporaryFile(dir=folder)))  # noqa: SIM115
+        self._busiest: Stretch | None = None
+        self.events: list[Event] = []
+        self.people = 0
+
+    def add(self, stretch: Stretch, scores: Iterable[Score], events: Iterable[tuple[Event, Array]]) -> None:
+        self._tracks.write(positions(stretch.trails, self._camera))
+        self._scores.write(scores)
+        for event, pictures in events:
+            self.events.append(event)
+            self._clips.add(event, pictures)
+        self.people = max([self.people, *(trail.person for trail in stretch.trails)])
+        if self._busiest is None or len(stretch.trails) > len(self._busiest.trails):
+            self._busiest = stretch
+
+    def finish(self, name: str, duration_s: float, actions: Sequence[str], warnings: Sequence[str]) -> None:
+        assert self._busiest is not None, "every source has a frame"
+        self._growing.close()
+        self.events.sort(key=lambda event: (event.start_s, event.person, event.action))
+        with open_table(self._folder, Event) as table:
+            table.write(self.events)
+        (self._folder / "camera.json").write_text(camera_json(self._camera))
+
+        frame, boxes = (
+            self._busiest.key_frame,
+            {trail.person: trail.boxes[0] for trail in self._busiest.trails},
+        )
+        report = Report(
+            name,
+            duration_s,
+            self._camera,
+            actions,
+            warnings,
+            Snapshot(frame.time_s, frame.rgb(), boxes),
+            gather_visits(read_table(self._folder, Position), on_floor=self._camera.height_m is not None),
+            self.events,
+            self._clips.within_budget(),
+        )
+        write_report(self._folder / "report.html", report)

@@ -1,0 +1,110 @@
+"""Fills in the page. Users' text reaches it only through Jinja's escaping and the DOM's `textContent`."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from downlook.geometry import boxes as sphere
+from downlook.geometry.camera import Camera
+from downlook.geometry.views import FloorPlan, full_panorama, look
+from downlook.media.source import fit_within
+from downlook.media.writing import encode_webp
+from downlook.records import Array, Event, Image
+from downlook.results.drawing import PALETTE, describe_camera
+from downlook.results.report.visits import Visit
+
+_VIEW_WIDTH_PX = 1800
+_MAP_SIDE_PX = 720
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The moment that the report shows."""
+
+    time_s: float
+    image: Image
+    boxes: Mapping[int, Array]
+    """By person."""
+
+
+@dataclass(frozen=True)
+class Report:
+    name: str
+    duration_s: float
+    camera: Camera
+    actions: Sequence[str]
+    warnings: Sequence[str]
+    snapshot: Snapshot
+    visits: Sequence[Visit]
+    events: Sequence[Event]
+    clips: Mapping[Event, tuple[bytes, bool]]
+
+
+def write_report(path: Path, report: Report) -> None:
+    view, outlines = _calibrated_view(report.snapshot, report.camera)
+    plan, extent = _map(report)
+    action_numbers = {action: number for number, action in enumerate(report.actions)}
+    events = []
+    for event in report.events:
+        clip, is_small = report.clips.get(event, (b"", False))
+        row = event.person, action_numbers[event.action], event.start_s, event.end_s, round(event.score, 2)
+        events.append([*row, base64.b64encode(clip).decode(), 4 if is_small else 8])
+    data = {
+        "duration": report.duration_s,
+        "actions": report.actions,
+        "palette": PALETTE,
+        "visits": [[visit.person, visit.start_s, visit.end_s, visit.path] for visit in report.visits],
+        "events": events,
+        "snapshot": {"time": report.snapshot.time_s, "outlines": outlines},
+        "map": {"extent": extent, "metres": report.camera.height_m is not None},
+    }
+    pages = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
+    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    page = pages.get_template("report.html.jinja").render(
+        report=report,
+        camera=describe_camera(report.camera),
+        view=_data_url(view),
+        plan=_data_url(plan),
+        data=data,
+    )
+    path.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _data_url(picture: Image) -> str:
+    return "data:image/webp;base64," + base64.b64encode(encode_webp(picture, 78)).decode()
+
+
+def _calibrated_view(snapshot: Snapshot, camera: Camera) -> tuple[Image, list[list[Any]]]:
+    """The upright picture, and each person's number, centre and size as fractions of it."""
+    boxes = np.reshape(list(snapshot.boxes.values()), (-1, 5))
+    if camera.lens.kind == "flat":
+        size_px = camera.lens.size_px
+        picture = cv2.resize(snapshot.image, fit_within(size_px, _VIEW_WIDTH_PX), interpolation=cv2.INTER_AREA)
+        shapes = sphere.to_picture(boxes, camera)[:, :4]
+    else:
+        panorama = full_panorama(camera, _VIEW_WIDTH_PX)
+        picture, size_px = look(snapshot.image, [panorama], camera)[0], panorama.size_px
+        stretch = 1 / np.maximum(np.hypot(boxes[:, 0], boxes[:, 1]), 0.2)
+        sizes = boxes[:, 3:] * panorama.px_per_rad * np.column_stack([stretch, np.ones_like(stretch)])
+        shapes = np.hstack([panorama.pixels(boxes[:, :3]), sizes])
+    fractions = np.round(shapes / np.tile(size_px, 2), 4).tolist()
+    return picture, [[person, *shape] for person, shape in zip(snapshot.boxes, fractions, strict=True)]
+
+
+def _map(report: Report) -> tuple[Image, list[float]]:
+    """What the paths are drawn on, and its left, top, width and height in their units."""
+    camera, image = report.camera, report.snapshot.image
+    if camera.height_m is None:
+        size_px = fit_within(camera.lens.size_px, _MAP_SIDE_PX)
+        return cv2.resize(image, size_px, interpolation=cv2.INTER_AREA), [0, 0, *camera.lens.size_px]
+    # Far positions are rough, and one of them should not shrink everything else to a dot.
+    reaches_m = [max(abs(x), abs(y)) for visit in report.visits for _, x, y in visit.path]
+    reach_m = float(np.ceil(np.clip(1.1 * np.percentile(reaches_m or [0], 98) + 0.5, 4, 8 * camera.height_m + 4)))
+    plan = look(image, [FloorPlan(camera.height_m, reach_m, (_MAP_SIDE_PX, _MAP_SIDE_PX))], camera)[0]
+    return plan, [-reach_m, -reach_m, 2 * reach_m, 2 * reach_m]

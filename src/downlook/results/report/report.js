@@ -1,0 +1,164 @@
+"use strict";
+const data = JSON.parse(document.getElementById("data").textContent);
+const events = data.events.map(([person, action, start, end, score, clip, frames]) =>
+  ({ person, action, start, end, score, clip, frames }));
+const visits = data.visits.map(([person, start, end, path]) => ({ person, start, end, path, events: [] }));
+const visitOf = new Map(visits.map((visit) => [visit.person, visit]));
+for (const event of events) visitOf.get(event.person).events.push(event);
+
+// Only a page of people and events is in the document at a time, so an hour opens as fast as a minute.
+const PAGE = 48;
+const chosen = { action: null, person: null, people: PAGE, events: PAGE };
+const byId = (id) => document.getElementById(id);
+const count = (n, one, many) => `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
+const percent = (fraction) => `${(100 * fraction).toFixed(3)}%`;
+const personColour = (person) => data.palette[(person - 1) % data.palette.length];
+const actionColour = (action) => `hsl(${(205 + action * 137.5) % 360} 65% 76%)`;
+const fits = (event) => chosen.action === null || event.action === chosen.action;
+
+function clock(seconds) {
+  const whole = Math.round(seconds), pad = (n) => String(n).padStart(2, "0");
+  const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
+  return `${hours ? `${hours}:${pad(minutes)}` : minutes}:${pad(whole % 60)}`;
+}
+
+function element(tag, className, style = {}, ...children) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  for (const [name, value] of Object.entries(style)) node.style.setProperty(name, value);
+  node.append(...children);
+  return node;
+}
+
+function shape(tag, attributes, text = "") {
+  const node = document.createElementNS(document.querySelector("#map svg").namespaceURI, tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.textContent = text;
+  return node;
+}
+
+const dot = (colour) => element("span", "dot", { "--colour": colour });
+
+function choice(change, pressed, ...children) {
+  const button = element("button", "", {}, ...children);
+  button.setAttribute("aria-pressed", pressed);
+  button.onclick = () => {
+    Object.assign(chosen, { people: PAGE, events: PAGE }, change);
+    draw();
+  };
+  return button;
+}
+
+function offerMore(key, total) {
+  const button = byId(`more-${key}`);
+  button.hidden = total <= chosen[key];
+  button.textContent = `Show more (${(total - chosen[key]).toLocaleString("en")} left)`;
+  button.onclick = () => {
+    chosen[key] += 4 * PAGE;
+    draw();
+  };
+}
+
+function drawFilters() {
+  const totals = new Map();
+  for (const event of events) totals.set(event.action, (totals.get(event.action) ?? 0) + 1);
+  const buttons = [...totals].sort((a, b) => b[1] - a[1]).map(([action, total]) =>
+    choice({ action }, chosen.action === action, dot(actionColour(action)), `${data.actions[action]} (${total})`));
+  if (chosen.person !== null) buttons.push(choice({ person: null }, true, `Person ${chosen.person} ✕`));
+  const focused = [...byId("filters").children].indexOf(document.activeElement);
+  byId("filters").replaceChildren(choice({ action: null }, chosen.action === null, "All actions"), ...buttons);
+  byId("filters").children[focused]?.focus();
+  byId("filters").hidden = !events.length && chosen.person === null;
+}
+
+function drawMap(shown) {
+  const [left, top, width, height] = data.map.extent, scale = 1000 / width;
+  const place = ([, x, y]) => [((x - left) * scale).toFixed(0), ((y - top) * scale).toFixed(0)];
+  const svg = document.querySelector("#map svg"), isCrowd = shown.length > 40;
+  svg.setAttribute("viewBox", `0 0 1000 ${height * scale}`);
+  svg.replaceChildren();
+  if (data.map.metres) {
+    const metres = width > 30 ? 5 : width > 12 ? 2 : 1;
+    svg.append(
+      shape("path", { d: `M485 500h30M500 485v30M40 960h${metres * scale}`, stroke: "#1c2430", "stroke-width": 4 }),
+      shape("text", { x: 40 + (metres * scale) / 2, y: 938 }, `${metres} m`));
+  }
+  const markers = [];
+  for (const visit of shown.filter((visit) => visit.path.length)) {
+    const colour = personColour(visit.person);
+    const line = (points, thickness, opacity) => svg.append(shape("polyline",
+      { points: points.map(place).join(" "), stroke: colour, "stroke-width": thickness, opacity }));
+    line(visit.path, isCrowd ? 2 : 5, isCrowd || chosen.action !== null ? 0.35 : 0.9);
+    for (const event of chosen.action === null ? [] : visit.events.filter(fits)) {
+      const first = Math.max(visit.path.findLastIndex(([time]) => time <= event.start), 0);
+      line([visit.path[first], ...visit.path.slice(first).filter(([time]) => time <= event.end)], 12, 0.9);
+    }
+    const [x, y] = place(visit.path.at(-1));
+    markers.push(shape("circle", { cx: x, cy: y, r: isCrowd ? 4 : 20, fill: colour }));
+    if (!isCrowd) markers.push(shape("text", { x, y, fill: "#fff" }, visit.person));
+  }
+  for (const marker of markers) svg.append(marker);
+}
+
+function drawTimeline(shown) {
+  const total = data.duration || 1;
+  const span = ({ start, end }) => ({ left: percent(start / total), width: percent((end - start) / total) });
+  byId("timeline").replaceChildren(...shown.slice(0, chosen.people).map((visit) => {
+    const laneEnds = [], lanes = element("div", "lanes", {}, element("div", "stay", span(visit)));
+    for (const event of visit.events.filter(fits)) {
+      let lane = laneEnds.findIndex((end) => end <= event.start);
+      if (lane < 0) lane = laneEnds.length;
+      laneEnds[lane] = event.end;
+      const style = { ...span(event), top: `${22 * lane}px`, "--colour": actionColour(event.action) };
+      const name = data.actions[event.action];
+      const bar = element("div", "bar", style, (event.end - event.start) / total > 0.04 ? name : "");
+      bar.title = `${name}, ${clock(event.start)} to ${clock(event.end)}`;
+      lanes.append(bar);
+    }
+    lanes.style.height = `${22 * Math.max(laneEnds.length, 1) - 2}px`;
+    const isChosen = chosen.person === visit.person;
+    const label = choice({ person: isChosen ? null : visit.person }, isChosen,
+      dot(personColour(visit.person)), `Person ${visit.person}`);
+    return element("div", "person", {}, label, lanes);
+  }));
+  if (!shown.length) byId("timeline").append("Nobody.");
+  offerMore("people", shown.length);
+}
+
+function drawEvents() {
+  const shown = events.filter((event) => fits(event) && [null, event.person].includes(chosen.person));
+  byId("events").replaceChildren(...shown.slice(0, chosen.events).map((event) => {
+    const name = data.actions[event.action], clip = element("div", "clip", { "--frames": event.frames });
+    const src = `data:image/webp;base64,${event.clip}`;
+    if (event.clip) clip.append(Object.assign(new Image(), { src, alt: `Person ${event.person}, ${name}` }));
+    const facts = `Person ${event.person}\n${clock(event.start)} to ${clock(event.end)}\nScore ${event.score.toFixed(2)}`;
+    return element("article", "event", {}, clip,
+      element("p", "", {}, element("strong", "", {}, name), dot(personColour(event.person)), facts));
+  }));
+  if (!shown.length) byId("events").append(data.duration ? "No events." : "Actions need video, and this is a still.");
+  offerMore("events", shown.length);
+}
+
+function draw() {
+  const shown = visits.filter((visit) =>
+    [null, visit.person].includes(chosen.person) && (chosen.action === null || visit.events.some(fits)));
+  drawFilters();
+  drawMap(shown);
+  drawTimeline(shown);
+  drawEvents();
+}
+
+const people = count(visits.length, "person", "people");
+byId("summary").textContent = data.duration
+  ? `${people} and ${count(events.length, "event", "events")} in ${clock(data.duration)} of video`
+  : `${people} in one picture`;
+if (data.duration && visits.length) byId("moment").textContent = `The busiest moment, at ${clock(data.snapshot.time)}.`;
+for (const [person, x, y, width, height] of data.snapshot.outlines) {
+  const box = { left: percent(x), top: percent(y), width: percent(width), height: percent(height) };
+  byId("view").append(element("div", "outline", { ...box, "--colour": personColour(person) }, element("span", "", {}, person)));
+}
+const tick = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 14400].find((step) => data.duration / step <= 7) ?? 86400;
+for (let time = 0; time <= data.duration && data.duration; time += tick) {
+  byId("axis").append(element("span", "", { left: percent(time / data.duration) }, clock(time)));
+}
+draw();

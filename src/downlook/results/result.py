@@ -1,0 +1,63 @@
+"""A result folder, as Python objects, and its `run.json`."""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from downlook.errors import DownlookError
+from downlook.geometry.camera import Camera
+from downlook.records import Event, Position, Score
+from downlook.results.camera_file import read_camera
+from downlook.results.folders import RUN_FILE
+from downlook.results.tables import read_table
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Result:
+    folder: Path
+    source: Path
+    camera: Camera
+    people: int
+    """The number of visits."""
+    duration_s: float
+    events: list[Event]
+    warnings: list[str]
+    keep_alive: object = field(default=None, repr=False, compare=False)
+    """The temporary folder of a result that was given no place, which lasts as long as this object."""
+
+    @property
+    def report(self) -> Path:
+        return self.folder / "report.html"
+
+    def tracks(self) -> Iterator[Position]:
+        """Read from disk as you go: an hour has a hundred thousand rows for each person."""
+        yield from read_table(self.folder, Position)
+
+    def scores(self) -> Iterator[Score]:
+        yield from read_table(self.folder, Score)
+
+
+def write_run(folder: Path, run: dict[str, Any]) -> None:
+    """Call it last. It lists the folder's files, which are all that a later run may replace."""
+    files = sorted([RUN_FILE, *(file.name for file in folder.iterdir())])
+    text = json.dumps({"format_version": FORMAT_VERSION, **run, "files": files}, indent=1, default=os.fspath)
+    (folder / RUN_FILE).write_text(text + "\n")
+
+
+def load_result(folder: str | os.PathLike[str]) -> Result:
+    """Open what `analyze` wrote."""
+    folder = Path(folder)
+    try:
+        run = json.loads((folder / RUN_FILE).read_bytes())
+        if run["format_version"] > FORMAT_VERSION:
+            raise DownlookError(folder, f"its format {run['format_version']} needs a newer downlook")
+        source, duration_s = Path(run["input"]["path"]), run["input"]["duration_s"]
+        camera, events = read_camera(folder / "camera.json"), list(read_table(folder, Event))
+        return Result(folder, source, camera, run["people"], duration_s, events, run["warnings"])
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise DownlookError(folder, f"not a whole result folder ({type(error).__name__}: {error})") from error
