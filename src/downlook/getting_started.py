@@ -18,8 +18,9 @@ from downlook.synthetic.scenes import demo_scene
 def prepare(*, progress: Progress = no_progress, **settings: Any) -> None:
     """Fetch and compile the models, after which nothing needs a network."""
     # A phrase from outside the stock, so that the network that reads phrases is made ready as well.
-    networks = Networks(Settings(**({"actions": ["getting ready"]} | settings)), progress)
-    _ = networks.detector, networks.scorer
+    settings.setdefault("actions", ["getting ready"])
+    networks = Networks(Settings(**settings), progress)
+    _ = networks.detector, networks.scorer_for
 
 
 def demo(out: str | os.PathLike[str] = "downlook-demo", *, progress: Progress = no_progress, **settings: Any) -> Result:

@@ -9,14 +9,16 @@ from scipy.special import expit
 from downlook.actions.movement import Movement
 
 # In body heights a second. A stroll is about 0.5, a brisk walk 0.9 and a jog 1.3.
-WALK_SPEED = 0.2
+WALK_SPEED = 0.17
 RUN_SPEED = 1.2
 
 
 @dataclass(frozen=True)
 class Kind:
-    fit: Callable[[Movement], float]
-    """From 0 to 1, how well a track allows for such an action."""
+    pace: Callable[[Movement], float]
+    """From 0 to 1, how well the track's speed allows for such an action."""
+    shape: Callable[[Movement], float]
+    """The same for all else: the box's shape and its changes, and who is near. At 0.5 it cannot tell."""
     examples: str
     """Separated by commas. Those before a `|` also stand in as rivals of the user's phrases."""
     told_from: tuple[str, ...] | None = None
@@ -37,6 +39,10 @@ def _above(value: float, threshold: float, softness: float) -> float:
     return float(expit((value - threshold) / softness))
 
 
+def _any(m: Movement) -> float:
+    return 1.0
+
+
 def _moving(m: Movement) -> float:
     return _above(m.speed, WALK_SPEED, 0.03)
 
@@ -49,6 +55,10 @@ def _running(m: Movement) -> float:
     return _above(m.speed, RUN_SPEED, 0.08)
 
 
+def _on_stairs(m: Movement) -> float:
+    return _above(m.speed, 0.12, 0.03) * (1 - _above(m.speed, 1.0, 0.08))
+
+
 def _stirring(m: Movement) -> float:
     return _above(m.stir, 0.02, 0.005)
 
@@ -59,16 +69,16 @@ def _shorter(stature: float, threshold: float) -> float:
 
 
 def _standing(m: Movement) -> float:
-    return _staying(m) * (1 - 0.98 * _shorter(m.stature, 0.8) * (1 - _above(m.uprightness, 1.05, 0.06)))
+    return 1 - 0.98 * _shorter(m.stature, 0.8) * (1 - _above(m.uprightness, 1.05, 0.06))
 
 
 def _sitting(m: Movement) -> float:
     shape = _above(m.uprightness, 0.55, 0.05) * (1 - 0.9 * _above(m.uprightness, 1.15, 0.05))
-    return _staying(m) * shape * _shorter(m.stature, 0.87) * (1 - _stooping(m))
+    return shape * _shorter(m.stature, 0.87) * (1 - _stooping(m))
 
 
 def _lying(m: Movement) -> float:
-    return _staying(m) * (1 - _above(m.uprightness, 0.9, 0.06)) * _shorter(m.stature, 0.75) * (1 - _stooping(m))
+    return (1 - _above(m.uprightness, 0.9, 0.06)) * _shorter(m.stature, 0.75) * (1 - _stooping(m))
 
 
 def _stooping(m: Movement) -> float:
@@ -83,12 +93,14 @@ def _falling(m: Movement) -> float:
 KINDS = {
     "still": Kind(
         _staying,
+        _any,
         "| waiting, not moving, staying in one place, staying put, idling, stationary, motionless, stopped, stopping, "
         "pausing, loitering, lingering, still, keeping still, waiting in line, queuing, hanging around, doing nothing",
         told_from=(),
     ),
     "walk": Kind(
         lambda m: _moving(m) * (1 - _running(m)),
+        _any,
         "walking, walking past, walking down a corridor, walking across a tiled floor, walking on the pavement, "
         "walking away | walks, strolling, going on foot, wandering around, walking slowly, pacing, striding, "
         "taking a walk, passing by",
@@ -96,64 +108,76 @@ KINDS = {
     ),
     "run": Kind(
         _running,
+        _any,
         "running | runs, sprinting, jogging, hurrying, rushing, dashing, racing, running away, fleeing, moving fast",
         told_from=(),
     ),
-    "move": Kind(_moving, "| moving, moving around, in motion, on the move, going somewhere", told_from=()),
+    "move": Kind(_moving, _any, "| moving, moving around, in motion, on the move, going somewhere", told_from=()),
     "stand": Kind(
+        _staying,
         _standing,
         "standing, standing still, standing around, standing in a room | stands, standing idle, upright",
         told_from=("sit", "lie"),
         head_start=0.7,  # most people whom a camera sees are on their feet
     ),
     "sit": Kind(
+        _staying,
         _sitting,
         "sitting, sitting on a chair | seated, sits, sitting on the floor, sitting still",
         told_from=("stand", "lie", "stoop"),
     ),
     "lie": Kind(
+        _staying,
         _lying,
         "lying on the floor, lying down | laying on the ground, lying still, lying unconscious, lying in bed",
         told_from=("stand", "sit", "stoop"),
     ),
     "fall": Kind(
+        _any,
         _falling,
         "falling, falling down | falls, collapsing, tripping, slipping, fainting, stumbling",
         told_from=("stoop", "sit"),
     ),
     "stoop": Kind(
+        _any,
         _stooping,
         "picking up something, bending down | crouching, squatting, kneeling down, bowing, tying shoelaces, "
         "putting something on the floor, sitting down, standing up, getting up, lifting a box",
     ),
     "ascend": Kind(
-        lambda m: _above(m.speed, 0.12, 0.03) * _above(m.climb, 0.06, 0.03),
+        _on_stairs,
+        lambda m: _above(m.climb, 0.06, 0.03),
         "going up stairs | walking upstairs, climbing stairs, ascending, climbing a ladder",
     ),
     "descend": Kind(
-        lambda m: _above(m.speed, 0.12, 0.03) * _above(-m.climb, 0.06, 0.03),
+        _on_stairs,
+        lambda m: _above(-m.climb, 0.06, 0.03),
         "going down stairs | walking downstairs, descending",
     ),
     "travel": Kind(
         _moving,
+        _any,
         "riding a bicycle, pushing a cart, skateboarding | cycling, riding a scooter, walking a dog, crawling, "
         "pulling a suitcase, using a wheelchair, limping, jumping forward, skipping, entering a room, leaving",
     ),
     "together": Kind(
-        lambda m: (1 - _above(m.nearest, 0.65, 0.08)) * _stirring(m) * (1 - 0.9 * _above(m.speed, 0.5, 0.06)),
+        lambda m: 1 - 0.9 * _above(m.speed, 0.5, 0.06),
+        lambda m: (1 - _above(m.nearest, 0.65, 0.08)) * _stirring(m),
         "shaking hands, pushing someone, fighting, hugging, giving something to someone | handshake, punching "
         "someone, kicking someone, taking something from someone, handing something over, kissing, high five, "
         "attacking someone, wrestling",
     ),
     "gesture": Kind(
-        lambda m: _stirring(m) * (1 - 0.85 * _moving(m)),
+        lambda m: 1 - 0.85 * _above(m.speed, 0.25, 0.04),
+        _stirring,
         "waving hand, putting on a jacket, taking off a jacket, clapping, dancing, stretching, jumping in place, "
         "throwing something, dropping something, sweeping the floor, opening a door, shopping | exercising, "
         "doing jumping jacks, tapping a card at a gate, putting on a hat, knocking, pointing, cleaning, "
         "playing a sport, painting, washing, brushing hair, digging",
     ),
     "other": Kind(
-        lambda m: 1.0,
+        _any,
+        _any,
         "talking on the phone, looking at a phone, eating, drinking, reading, smoking, talking, carrying a bag, "
         "looking around, working at a desk, posing for a photo, with hands in pockets | texting, typing, writing, "
         "cooking, sleeping, singing, playing an instrument, swimming, stealing, wearing a mask, taking a photo, "

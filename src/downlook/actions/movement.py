@@ -60,10 +60,14 @@ def measure(tube: Tube, lens_height_m: float | None) -> Movement:
     feet_shift = np.linalg.norm(ends[heights.argmin(), 1] - ends[heights.argmax(), 1]) / boxes[:, 4].max()
     statures = (lens_height_m or np.nan) / lens_heights_m(boxes)
     depths = ranges * boxes[:, 2]
+    climb = float(np.median(depths[:-_SPAN] - depths[_SPAN:]) / span_s)
+    stoop = float(max(1 - heights.min() - 0.5 * feet_shift, 0))
+    speed = float(np.median(travel) / span_s)
     return Movement(
-        speed=float(np.median(travel) / span_s),
-        climb=float(np.median(depths[:-_SPAN] - depths[_SPAN:]) / span_s),
-        stoop=float(max(1 - heights.min() - 0.5 * feet_shift, 0)),
+        # Going down a stair and going away from the lens cancel out in the picture, so the climb counts too.
+        speed=float(np.hypot(speed, min(abs(climb), 0.7 * speed, 0.2))) * (1 - stoop),
+        climb=climb,
+        stoop=stoop,
         drop=float(1 - np.fmin(heights[-1], statures[-1] / np.fmax.reduce(statures))),
         uprightness=float(np.median(uprightness)),
         last_uprightness=float(uprightness[-1]),

@@ -5,6 +5,7 @@ list with one entry, or with nothing fitting in it, yields low scores instead of
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -17,32 +18,54 @@ from downlook.geometry.camera import Camera
 from downlook.records import Array
 from downlook.runtime.blueprint import Network
 
+_LEAST_LEGIBLE_PX = 20
+_MOTIONLESS_STIR = 0.01  # X-CLIP would see the same in the next such window
+_MOST_REUSES = 3
 _RIVALS_COUNTED = 8
 _LEAD_FOR_EVENT = 1.3  # in logits, over the mean of the strongest rivals
 _LEAD_SOFTNESS = 0.35
 
 
-class WordScorer:
-    def __init__(self, vocabulary: Vocabulary, network: Network, batch_size: int) -> None:
-        self.actions, self.batch_size = vocabulary.actions, batch_size
-        self._vocabulary, self._network = vocabulary, network
+@dataclass
+class _Look:
+    logits: Array
+    reuses: int = 0
 
-    def __call__(self, tubes: Sequence[Tube], camera: Camera) -> list[Array]:
+
+class WordScorer:
+    """Scores the tubes of one input, each person's in order of time."""
+
+    def __init__(self, vocabulary: Vocabulary, network: Network, batch_size: int, camera: Camera) -> None:
+        self.actions, self._batch_size = vocabulary.actions, batch_size
+        self._vocabulary, self._network, self._camera = vocabulary, network, camera
+        self._motionless: dict[int, _Look] = {}
+
+    def __call__(self, tubes: Sequence[Tube]) -> list[Array]:
         """For each tube, each action's score from 0 to 1."""
-        height_m = None if camera.origins.get("height") == "assumed" else camera.height_m
-        scores = []
-        for start in range(0, len(tubes), self.batch_size):
-            batch = tubes[start : start + self.batch_size]
-            logits = self._network(np.stack([tube.pictures for tube in batch]), self._vocabulary.prompts)[0]
-            scores += [
-                combine(row, measure(tube, height_m), self._vocabulary) for row, tube in zip(logits, batch, strict=True)
-            ]
-        return scores
+        # Equal logits favour no action, and leave the specks in the distance to their tracks.
+        looks = [_Look(np.zeros(len(self._vocabulary.prompts))) for _ in tubes]
+        needed = []
+        for index, tube in enumerate(tubes):
+            last, is_motionless = self._motionless.pop(tube.person, None), tube.stir < _MOTIONLESS_STIR
+            if last and is_motionless and last.reuses < _MOST_REUSES:
+                looks[index], last.reuses = last, last.reuses + 1
+            elif tube.boxes[:, 3:].max() * self._camera.lens.px_per_rad >= _LEAST_LEGIBLE_PX:
+                needed.append(index)
+            if is_motionless and not tube.is_last:
+                self._motionless[tube.person] = looks[index]
+
+        for start in range(0, len(needed), self._batch_size):
+            batch = needed[start : start + self._batch_size]
+            logits = self._network(np.stack([tubes[index].pictures for index in batch]), self._vocabulary.prompts)[0]
+            for index, row in zip(batch, logits, strict=True):
+                looks[index].logits = row
+        movements = [measure(tube, self._camera.known_height_m) for tube in tubes]
+        return [combine(look.logits, each, self._vocabulary) for look, each in zip(looks, movements, strict=True)]
 
 
 def combine(logits: Array, movement: Movement, vocabulary: Vocabulary) -> Array:
     count, kinds = len(vocabulary.actions), vocabulary.kinds
-    fit_of = {name: kind.fit(movement) for name, kind in KINDS.items()}
+    fit_of = {name: kind.pace(movement) * kind.shape(movement) for name, kind in KINDS.items()}
     fits = 1 - vocabulary.kinship * (1 - np.array([fit_of[kind] for kind in kinds]))
     allowed = np.clip(2 * fits, 0.02, 1)
     evidence = logits + np.log(allowed)  # what the track rules out is no rival either
@@ -57,13 +80,14 @@ def combine(logits: Array, movement: Movement, vocabulary: Vocabulary) -> Array:
     by_look *= np.where(behind > 0, 0.45 * np.exp(-behind / 2), 1)
 
     best_of = {name: evidence[count:][kinds[count:] == name].max(initial=-np.inf) for name in KINDS}
-    by_track = {name: _settle(name, fit_of[name], best_of) for name in set(kinds[:count][purity > 0])}
+    by_track = {name: _settle(name, movement, best_of) for name in set(kinds[:count][purity > 0])}
     return purity * [by_track.get(kind, 0) for kind in kinds[:count]] + (1 - purity) * by_look
 
 
-def _settle(name: str, fit: float, best_evidence: dict[str, float]) -> float:
+def _settle(name: str, movement: Movement, best_evidence: dict[str, float]) -> float:
     """The score of a kind that the track decides, alone or once a few look-alikes are ruled out."""
-    if not (others := KINDS[name].told_from):
-        return fit
-    contest = [best_evidence[kind] + KINDS[kind].head_start for kind in (name, *others)]
-    return float(softmax(1.5 * np.array(contest))[0]) * min(1.5 * fit, 1)
+    kind = KINDS[name]
+    if not kind.told_from:
+        return kind.pace(movement) * kind.shape(movement)
+    contest = [best_evidence[each] + KINDS[each].head_start for each in (name, *kind.told_from)]
+    return float(softmax(1.5 * np.array(contest))[0]) * kind.pace(movement) * min(2 * kind.shape(movement), 1)

@@ -39,6 +39,11 @@ class Camera:
         return np.array([[1 - k * x * x, -k * x * y, -x], [-k * x * y, 1 - k * y * y, -y], [x, y, z]])
 
     @property
+    def known_height_m(self) -> float | None:
+        """The height, unless it is a mere assumption, against which people's sizes would mean nothing."""
+        return None if self.origins.get("height") == "assumed" else self.height_m
+
+    @property
     def tilt_deg(self) -> float:
         return float(np.degrees(np.arccos(np.clip(self.to_world[2] @ self.lens.level_down, -1, 1))))
 

@@ -46,6 +46,12 @@ def lens_heights_m(boxes: Array) -> Array:
     return np.where(usable, heights, np.nan)
 
 
+def adult_sizes_rad(rays: Array, height_m: float) -> Array:
+    """Roughly how large a standing adult looks whose middle is on each ray."""
+    ranges_m = max(height_m - BODY_HEIGHT_M / 2, 0.5) / np.maximum(rays[..., 2], 1e-3)
+    return np.minimum(BODY_HEIGHT_M * np.maximum(np.hypot(rays[..., 0], rays[..., 1]), 0.5) / ranges_m, 1)
+
+
 def ranges_in_bodies(boxes: Array) -> Array:
     """Distance from the lens in body heights, from apparent size alone: it needs no height or floor."""
     down = np.abs(boxes[..., 2])

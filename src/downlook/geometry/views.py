@@ -14,6 +14,7 @@ from downlook.records import Array, Image
 
 UNSEEN_PX = -1e4
 """Where a grid points for rays that the lens does not see. They come out black."""
+_GRID_STEP_PX = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,8 +90,15 @@ def pixel_grid(size_px: tuple[int, int]) -> Array:
 
 def source_grid(view: View, camera: Camera) -> Array:
     """The source position of each of the view's pixels, as (height, width, 2)."""
-    grid = camera.pixels(view.rays(pixel_grid(view.size_px))).astype(np.float32, copy=False)
-    grid[~camera.lens.shows(grid)] = UNSEEN_PX
+    (width, height), step = view.size_px, _GRID_STEP_PX
+    if camera.lens.kind == "equirect":  # its seam and poles cannot be interpolated across
+        return camera.pixels(view.rays(pixel_grid(view.size_px))).astype(np.float32, copy=False)
+    # The mapping is smooth, so most of it is interpolated. One spare cell all round keeps the border exact.
+    coarse_px = (pixel_grid((width // step + 3, height // step + 3)) - 0.5) * step - 0.5
+    coarse = camera.pixels(view.rays(coarse_px)).astype(np.float32, copy=False)
+    grid = cv2.resize(coarse, None, fx=step, fy=step)[step : step + height, step : step + width].copy()
+    if not camera.lens.shows(coarse).all():
+        grid[~camera.lens.shows(grid)] = UNSEEN_PX
     return grid
 
 

@@ -18,10 +18,18 @@ class PersonDetector(nn.Module):
         self.person_classes = list(person_classes)
         self.class_count = detector.config.num_labels
 
-    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        """uint8 (batch, height, width, 3) to scores (batch, queries) and cx, cy, w, h as fractions."""
+    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """uint8 (batch, height, width, 3) to each query's score as a person, its score as anything, and its box.
+
+        Boxes are cx, cy, width and height as fractions of the picture.
+        """
         output = self.detector(pixel_values=self.normalize(pictures))
         logits = output.logits.float()
         # DETR and YOLOS add a class for "nothing". Their successors score each class on its own.
-        scores = logits.softmax(-1) if logits.shape[-1] > self.class_count else logits.sigmoid()
-        return scores[..., self.person_classes].amax(-1), output.pred_boxes.float()
+        if logits.shape[-1] > self.class_count:
+            scores = logits.softmax(-1)
+            anything = 1 - scores[..., -1]
+        else:
+            scores = logits.sigmoid()
+            anything = scores.amax(-1)
+        return scores[..., self.person_classes].amax(-1), anything, output.pred_boxes.float()

@@ -11,18 +11,18 @@ from downlook.geometry.floor import lens_heights_m
 from downlook.geometry.lenses import EquirectLens, FisheyeLens, FlatLens, Lens, LensKind
 from downlook.people.detector import Detector
 from downlook.people.finding import close_up, find_people
+from downlook.people.gravity import find_down
 from downlook.people.lens_finding import find_circle, is_equirectangular
-from downlook.people.spines import Spine, find_spines, nadir_of_spines, spine_evidence
+from downlook.people.spines import Spine, find_spines
 from downlook.people.survey import survey
 from downlook.people.vanishing import Edges, estimate_fov_deg, find_segments
-from downlook.records import Array, Detections, Image
+from downlook.records import Detections, Image
 
-SAMPLE_COUNT = 4
+SAMPLE_COUNT = 8
 ASSUMED_FISHEYE_FOV_DEG = 180.0
 ASSUMED_FLAT_FOV_DEG = 60.0
 ASSUMED_HEIGHT_M = 3.0
 _LEAST_SEGMENTS = 30
-_LEAST_SUPPORT = 0.04  # twice what chance gives
 
 
 @dataclass(frozen=True)
@@ -48,14 +48,14 @@ def estimate_camera(
 
     segments = find_segments(max(greys, key=lambda grey: grey[::8, ::8].std()), lens)
     has_edges = len(segments) >= _LEAST_SEGMENTS
-    spines = []
-    if isinstance(lens, FisheyeLens):
-        if not fov_deg and has_edges and (estimate := estimate_fov_deg(lens, segments)):
-            lens, origins["fov"] = replace(lens, fov_deg=estimate), "estimated"
-        spines = find_spines(samples, Camera(lens, lens.level_down), detector)
+    if isinstance(lens, FisheyeLens) and not fov_deg and has_edges and (estimate := estimate_fov_deg(lens, segments)):
+        lens, origins["fov"] = replace(lens, fov_deg=estimate), "estimated"
 
     camera = Camera(lens, lens.level_down)
-    down = _choose_down(np.array(lens.level_down), Edges.through(lens, segments) if has_edges else None, spines)
+    edges = Edges.through(lens, segments) if has_edges else None
+    # A 360° camera levels its own picture, so edges need no help to find the little tilt that is left.
+    on_demand = find_spines(samples, camera, detector) if lens.kind == "fisheye" else ()
+    down, spines = find_down(np.array(lens.level_down), edges, on_demand)
     if down is not None:
         camera = Camera(lens, (float(down[0]), float(down[1]), float(down[2])))
         origins |= {"tilt": "estimated", "nadir": "estimated"}
@@ -82,28 +82,6 @@ def _find_lens(grey: Image, kind: LensKind | None, fov_deg: float | None) -> tup
     if not kind and np.ptp(grey) < 8:
         origins["lens"] = "assumed"
     return FlatLens((width, height), fov_deg or ASSUMED_FLAT_FOV_DEG), origins
-
-
-def _choose_down(level: Array, edges: Edges | None, spines: Sequence[Spine]) -> Array | None:
-    """Edges give exact directions but not which of them is down. People give that, roughly. None: no evidence."""
-    by_people = nadir_of_spines(spines)
-    candidates = [] if by_people is None else [(by_people, -2.0)]  # it is fitted to what it is judged on
-    if edges:
-        points = edges.vanishing_points(5)
-        room_axes = max((edges.room(point) for point in points), key=lambda room: room[0])[1]
-        seeds = [*points, *room_axes, level, *([] if by_people is None else [by_people])]
-        for point in (edges.refine(seed) for seed in seeds):
-            if (support := edges.support(point)) > _LEAST_SUPPORT:
-                evidence = np.log(support / _LEAST_SUPPORT) + 3 * np.log(edges.room(point)[0] / 0.1)
-                candidates += [(point, evidence), (-point, evidence)]
-
-    def merit(down: Array, evidence: float) -> float:
-        # Most cameras hang near level. A strong tilt needs people to vouch for it.
-        return evidence + spine_evidence(spines, down) + 6 * (down @ level - 1)
-
-    plausible = [(down, evidence) for down, evidence in candidates if down @ level > (-0.2 if spines else 0.7)]
-    best = max(plausible, key=lambda candidate: merit(*candidate), default=None)
-    return best[0] if best and merit(*best) > merit(level, -1.0) else None
 
 
 def _estimate_height_m(

@@ -5,7 +5,7 @@ import numpy as np
 
 from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import Camera
-from downlook.geometry.floor import BODY_HEIGHT_M
+from downlook.geometry.floor import adult_sizes_rad
 from downlook.records import Array, Image
 
 _NOISE_LEVELS = 14
@@ -18,22 +18,20 @@ _UPHEAVAL_SHARE = 0.25
 class ChangeFinder:
     """Compares each picture with the one before, and loses interest in places that only ever flicker."""
 
-    def __init__(self, camera: Camera) -> None:
+    def __init__(self, camera: Camera, grey: Image) -> None:
         self._camera = camera
         self._scale = min(_WORK_SIDE_PX / max(camera.lens.size_px), 1)
         self._size_px = tuple(round(side * self._scale) for side in camera.lens.size_px)
-        self._last: Image | None = None
+        self._last = self._reduce(grey)
         self._boredom = np.zeros([side // _CELL_PX + 1 for side in self._size_px[::-1]])
         self.upheaval = False
         """Much of the last picture changed at once: the lights came on, or the camera moved."""
 
     def find(self, grey: Image, known: Array, most: int) -> Array:
         """Up to `most` boxes that could each hold a newcomer. `known` boxes explain the changes within them."""
-        picture = cv2.blur(cv2.resize(grey, self._size_px, interpolation=cv2.INTER_LINEAR), (3, 3))
+        picture = self._reduce(grey)
         last, self._last = self._last, picture
         self._boredom *= 0.95
-        if last is None:
-            return np.empty((0, 5))
         changed = (cv2.absdiff(picture, last) > _NOISE_LEVELS).view(np.uint8)
         self.upheaval = bool(changed.mean() > _UPHEAVAL_SHARE)
         if self.upheaval:
@@ -54,6 +52,9 @@ class ChangeFinder:
                 chosen = np.vstack([chosen, box])
                 self._boredom[max(cell[1] - 1, 0) : cell[1] + 2, max(cell[0] - 1, 0) : cell[0] + 2] += 1
         return chosen
+
+    def _reduce(self, grey: Image) -> Image:
+        return cv2.blur(cv2.resize(grey, self._size_px, interpolation=cv2.INTER_LINEAR), (3, 3))
 
     def _unexplained(self, pixels: Array, known: Array) -> tuple[float, Array, Array] | None:
         """How much a blob deserves a look, the box to look at, and its cell of the boredom map."""
@@ -83,5 +84,4 @@ class ChangeFinder:
         least = 24 / self._scale / self._camera.lens.px_per_rad
         if self._camera.height_m is None:
             return max(float(np.median(known[:, 4])) if len(known) else 2 * least, least)
-        range_m = max(self._camera.height_m - BODY_HEIGHT_M / 2, 0.5) / max(ray[2], 0.02)
-        return float(np.clip(BODY_HEIGHT_M * max(np.hypot(*ray[:2]), 0.5) / range_m, least, 1))
+        return max(float(adult_sizes_rad(ray, self._camera.height_m)), least)

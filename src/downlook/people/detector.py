@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 DEFAULT_DETECTOR = "facebook/detr-resnet-50"
 MIN_SCORE = 0.25
+SHAPE_SCORE = 0.2
+"""Marks a box that the detector takes for something else. Small, bent or odd people pass for animals and bags."""
 _PERSON_LABELS = {"person", "people", "pedestrian", "human"}
 _MOSAIC_PX = (640, 640)  # DETR's boxes get worse in mosaics that are larger, or long and thin
 # Quantising the transformer as well costs a tenth of the boxes' overlap and gains no speed.
@@ -62,11 +64,11 @@ class Detector:
 
         found = []
         for start in range(0, len(mosaics), self._batch_size):
-            for scores, boxes in zip(*self._network(mosaics[start : start + self._batch_size]), strict=True):
-                scores, boxes = (
-                    scores[scores > MIN_SCORE],
-                    boxes[scores > MIN_SCORE] * np.tile([width, height], 2),
-                )
+            outputs = self._network(mosaics[start : start + self._batch_size])
+            for as_person, as_anything, boxes in zip(*outputs, strict=True):
+                kept = np.maximum(as_person, as_anything / 2) > MIN_SCORE
+                scores = np.where(as_person > MIN_SCORE, as_person, SHAPE_SCORE)[kept]
+                boxes = boxes[kept] * np.tile([width, height], 2)
                 found += [_within(boxes, scores, corner, size) for corner in corners]
         return found[: len(tiles)]
 
@@ -86,7 +88,7 @@ def load_detector(
     fixed_size_px = _fixed_size_px(weights)
     width, height = fixed_size_px or (480, 320)
     blueprint = Blueprint(
-        "person-detector-1",
+        "person-detector-2",
         weights,
         build_detector,
         examples=(np.zeros((1, height, width, 3), np.uint8),),

@@ -6,14 +6,16 @@ import numpy as np
 
 from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import Camera
+from downlook.geometry.floor import adult_sizes_rad
 from downlook.geometry.views import CloseUp, View, look
-from downlook.people.detector import Detector
+from downlook.people.detector import MIN_SCORE, Detector
 from downlook.records import Array, Detections, Image
 
 CLOSE_UP_PX = (160, 192)
 CLOSE_UP_MARGIN = 1.55
 NOBODY = Detections(np.empty((0, 5)), np.empty(0))
 _EDGE_PX = 2.5
+_LEAST_SIZE_PX = 10
 
 
 def close_up(box: Array, turn_rad: float = 0.0, margin: float = CLOSE_UP_MARGIN) -> CloseUp:
@@ -24,7 +26,7 @@ def close_up(box: Array, turn_rad: float = 0.0, margin: float = CLOSE_UP_MARGIN)
 
 
 def find_people(image: Image, views: Sequence[View], camera: Camera, detector: Detector) -> Detections:
-    """Everyone whom `views` show, once each, best first."""
+    """Everyone whom `views` show, once each, best first. The subject of a close-up counts even as a mere shape."""
     boxes, scores, trust, view_numbers = [], [], [], []
     for number, (view, rows) in enumerate(zip(views, detector(look(image, views, camera)), strict=True)):
         half_view = np.array(view.size_px) / 2
@@ -32,7 +34,8 @@ def find_people(image: Image, views: Sequence[View], camera: Camera, detector: D
         cut = (off_center + rows[:, 2:4] / 2 > half_view - _EDGE_PX).any(1)
         # Half a body makes a bad box. It is kept only where it is the very subject of a close-up.
         is_subject = (off_center < rows[:, 2:4] / 2).all(1) & isinstance(view, CloseUp)
-        kept = ~cut | is_subject
+        fills_view = (rows[:, 2:4] / view.size_px).max(1) > 0.25
+        kept = np.where(rows[:, 4] > MIN_SCORE, ~cut | is_subject, is_subject & ~cut & fills_view)
         boxes.append(sphere.enclose(view.rays(rows[kept, None, :2] + rows[kept, None, 2:4] * sphere.ELLIPSE)))
         scores.append(rows[kept, 4])
         centrality = 1 - 0.3 * (off_center / half_view).max(1) * isinstance(view, CloseUp)
@@ -43,6 +46,15 @@ def find_people(image: Image, views: Sequence[View], camera: Camera, detector: D
     found = Detections(np.concatenate(boxes), np.concatenate(scores))
     seen = camera.sees(found.boxes[:, :3])
     return _merge(found[seen], np.concatenate(trust)[seen], np.concatenate(view_numbers)[seen])
+
+
+def least_sizes_rad(found: Detections, camera: Camera) -> Array:
+    """How large each detection has to be to pass for a newcomer, rather than for a speck or a loose limb."""
+    least = np.full(len(found), _LEAST_SIZE_PX / camera.lens.px_per_rad)
+    if (height_m := camera.known_height_m) is None:
+        return least
+    # Heads above a desk and toddlers are small too, so a sure detection is exempt.
+    return np.maximum(least, 0.35 * adult_sizes_rad(found.boxes[:, :3], height_m) * (found.scores < 0.95))
 
 
 def _merge(found: Detections, trust: Array, view_numbers: Array) -> Detections:

@@ -6,13 +6,16 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from downlook.geometry import boxes as sphere
+from downlook.people.detector import MIN_SCORE
 from downlook.people.track import Track
 from downlook.records import Array, Detections
 
 _WORST_COST = 4.0
 
 
-def match(tracks: Sequence[Track], found: Detections, clothing: Array, time_s: float) -> dict[Track, int]:
+def match(
+    tracks: Sequence[Track], sought: Sequence[Track], found: Detections, clothing: Array, time_s: float
+) -> dict[Track, int]:
     """The index in `found` for each track that has one. Confirmed tracks choose first."""
     matches: dict[Track, int] = {}
     for group in ([t for t in tracks if t.confirmed], [t for t in tracks if not t.confirmed]):
@@ -20,8 +23,9 @@ def match(tracks: Sequence[Track], found: Detections, clothing: Array, time_s: f
         if not group or not len(free):
             continue
         costs = np.array([_costs(track, found[free], clothing[free], time_s) for track in group])
-        rows, columns = linear_sum_assignment(np.minimum(costs, _WORST_COST))
-        pairs = zip(rows, columns, strict=True)
+        # A mere shape has to fit well, and so has whatever turns up for a track that was not looked for.
+        costs += 1.0 * (found.scores[free] < MIN_SCORE) + 1.5 * np.array([[track not in sought] for track in group])
+        pairs = zip(*linear_sum_assignment(np.minimum(costs, _WORST_COST)), strict=True)
         matches |= {group[row]: int(free[column]) for row, column in pairs if costs[row, column] < _WORST_COST}
     return matches
 
@@ -36,13 +40,13 @@ def _costs(track: Track, found: Detections, clothing: Array, time_s: float) -> A
     followed, coasted = np.linalg.norm(sphere.offsets(expected, found.boxes), axis=-1) / spread
     if track.misses and not track.is_under_lens:
         followed += 0.5
-    distance = np.minimum(followed, coasted) + 0.15 * np.abs(followed - coasted).clip(max=3)
+    distance = np.minimum(followed, coasted) + 0.3 * np.abs(followed - coasted).clip(max=3)
     resized = np.abs(np.log(found.boxes[:, 3:].max(1) / expected[0, 3:].max()))
     unlike = np.sqrt(np.maximum(1 - clothing @ track.clothing, 0))
     return (
         distance
         + 1.5 * resized
-        + 4 * np.maximum(unlike - 0.12, 0)
+        + 6 * np.maximum(unlike - 0.15, 0)
         + 0.5 * (1 - found.scores)
         + 0.3 * bool(track.misses)
     )

@@ -1,6 +1,6 @@
 """People's axes, found before the camera's tilt is known, and the point where they meet."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,12 +9,11 @@ from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import DOWN, Camera
 from downlook.geometry.lenses import unit
 from downlook.geometry.views import CloseUp, look
-from downlook.people.detector import Detector
+from downlook.people.detector import MIN_SCORE, Detector
 from downlook.people.finding import find_people
 from downlook.records import Array, Image
 
-_ENOUGH_PEOPLE = 4
-_MOST_PEOPLE = 6
+_MOST_PER_TURN = 3
 _SWEEP_RAD = np.radians(np.arange(0, 360, 60))
 _SWEEP_PX = (160, 160)
 
@@ -32,24 +31,22 @@ class Spine:
     """From 0 to 1, how clear it is which end is the head."""
 
 
-def find_spines(samples: Sequence[Image], level: Camera, detector: Detector) -> list[Spine]:
+def find_spines(samples: Sequence[Image], level: Camera, detector: Detector) -> Iterator[Spine]:
     """`level` is the fisheye with no tilt, so that its world is the lens's frame."""
-    spines: list[Spine] = []
-    # As in the 360Action paper, the picture is searched in four quarter turns: in one of them each person
-    # is roughly upright, whatever the tilt. Each turn takes another frame, for more people in more places.
-    for quarter in range(4):
-        sample = quarter * len(samples) // 4
-        azimuth = (0, 2, 1, 3)[quarter] * np.pi / 2 - np.pi / 2
+    tried = np.empty((0, 3))
+    # As in the 360Action paper, the picture is searched in quarter turns: in one of them each person is
+    # roughly upright, whatever the tilt. Each turn takes another frame, for more people in more places.
+    for turn in range(max(len(samples), 4)):
+        sample = turn % len(samples)
+        azimuth = np.radians((270, 90, 0, 180, 315, 135, 45, 225)[turn % 8])
         ray = unit(np.array([0.7 * np.cos(azimuth), 0.7 * np.sin(azimuth), 1]))
         found = find_people(samples[sample], [CloseUp(ray, 240, (704, 480))], level, detector)
-        found = found[found.scores > 0.6]
-        known = np.array([spine.ray for spine in spines]).reshape(-1, 3)
-        is_new = (found.boxes[:, :3] @ known.T < np.cos(np.radians(6))).all(1)
-        for box in found.boxes[is_new][: min(_ENOUGH_PEOPLE, _MOST_PEOPLE - len(spines))]:
-            spines += _sweep(samples[sample], sample, box, level, detector)
-        if len(spines) >= _ENOUGH_PEOPLE and quarter:
-            break
-    return spines
+        is_new = (found.boxes[:, :3] @ tried.T < np.cos(np.radians(6))).all(1)
+        for box in found.boxes[is_new & (found.scores > 0.6)][:_MOST_PER_TURN]:
+            tried = np.vstack([tried, box[:3]])
+            yield from _sweep(samples[sample], sample, box, level, detector)
+        if turn >= 3 and not len(tried):  # an empty room
+            return
 
 
 def _sweep(image: Image, sample: int, box: Array, level: Camera, detector: Detector) -> list[Spine]:
@@ -59,6 +56,7 @@ def _sweep(image: Image, sample: int, box: Array, level: Camera, detector: Detec
     turns, sizes, scores = [], [], []
     for turn, rows in zip(_SWEEP_RAD, detector(look(image, views, level)), strict=True):
         rows = rows[(np.abs(rows[:, :2] - np.array(_SWEEP_PX) / 2) < 0.15 * _SWEEP_PX[0]).all(1)]
+        rows = rows[rows[:, 4] > MIN_SCORE]
         if len(rows):
             best = rows[rows[:, 4].argmax()]
             turns.append(turn)

@@ -14,7 +14,8 @@ PATIENCE_S = 2.0
 """How long someone may be out of sight and still be the same visit."""
 _PATIENCE_UNDER_LENS_S = 6.0  # nobody leaves from there, and the top of a head is hard to recognise
 _UNDER_LENS = np.cos(np.radians(28))
-_BELIEF_TO_CONFIRM = 0.7
+_BELIEF_TO_CONFIRM = 0.6
+_STILL_SHARE = 0.03
 _UNSEEN_SCORE = 0.6  # of the last sighting's, for boxes that are only inferred
 
 
@@ -30,17 +31,25 @@ class Track:
     """The place as it looked at the last sighting."""
     first_box: Array
     seen_s: float
-    detected_s: float
-    """`seen_s` also advances while nothing in the box changes; this only when the detector agrees."""
+    """Also advances while nothing in the box changes."""
+    sought_s: float
     looks: int = 1
     misses: int = 0
     belief: float = 0.0
+    """That this is a person. It sums how far each look's score was above or below what that takes."""
+    last_score: float = 0.0
+    changed_share: float = 0.0
+    """Of the box, since the last sighting."""
+    stirs: int = 0
+    """How many sightings found the box changed."""
     has_moved: bool = False
+    surprised: bool = True
+    """The last sighting was not what following had led to expect."""
     confirmed: bool = False
     velocity: Array = field(default_factory=lambda: np.zeros(3))
     """Of the ray's point on a level plane, per second."""
-    turn_rad: float = 0.0
-    """The turn of the close-up that is being tried for someone who is not upright."""
+    usual_size: Array = field(default_factory=lambda: np.zeros(2))
+    """Shrinks only slowly, so that close-ups of someone half hidden keep room for the rest."""
     last_s: float = np.inf
     """When the visit ended, once it has."""
     person: int | None = None
@@ -71,24 +80,37 @@ class Track:
         point = _on_plane(seen[:3]) + self.velocity * min(time_s - self.seen_s, PATIENCE_S)
         return np.array([*unit(point), *seen[3:]])
 
+    @property
+    def is_still(self) -> bool:
+        return self.changed_share < _STILL_SHARE
+
+    @property
+    def can_be_held(self) -> bool:
+        """Someone who walked in and was last seen clearly is there for as long as the pixels stay the same."""
+        return self.confirmed and self.is_still and (self.belief > 0 or (self.has_moved and self.last_score > 0.9))
+
     def hold(self, time_s: float) -> None:
-        """Nothing in the box has changed, so the person is where they were."""
         self._close_gap(time_s, self.boxes[self._seen_index], self.scores[self._seen_index])
 
     def sighted(self, time_s: float, box: Array, score: float, patch: Patch) -> None:
-        self.looks, self.detected_s, self.patch = self.looks + 1, time_s, patch
+        self.looks, self.sought_s, self.patch = self.looks + 1, time_s, patch
+        self.stirs += not self.is_still
         self.has_moved |= bool(np.linalg.norm(box[:3] - self.first_box[:3]) > 0.4 * self.first_box[3:].max())
+        self.surprised = score < 0.7 or sphere.overlaps(box[None], self.boxes[-1][None])[0][0, 0] < 0.65
+        self.usual_size = np.maximum(box[3:], 0.9 * self.usual_size)
         self._weigh(score)
         # Whoever has been seen well is a person in a doubtful frame too.
         self._close_gap(time_s, box, 0.5 * (score + self.scores[self._seen_index]))
 
-    def missed(self) -> None:
-        self.looks, self.misses, self.belief = self.looks + 1, self.misses + 1, self.belief - 0.25
+    def missed(self, time_s: float) -> None:
+        self.looks, self.sought_s, self.misses = self.looks + 1, time_s, self.misses + 1
+        self.belief = max(self.belief - 0.2, -0.1) if self.confirmed else self.belief - 0.2
 
     def is_lost(self, time_s: float) -> bool:
         if not self.confirmed:
-            return self.belief < -0.3 or self.misses > 2
-        return time_s - self.seen_s > (_PATIENCE_UNDER_LENS_S if self.is_under_lens else PATIENCE_S)
+            return self.belief < -0.3 or self.misses > 2 or (self.looks > 8 and self.belief < 0.3)
+        patience_s = _PATIENCE_UNDER_LENS_S if self.is_under_lens else PATIENCE_S
+        return time_s - self.seen_s > patience_s or (self.belief < -0.3 and not self.misses)
 
     def boxes_at(self, times_s: Array) -> tuple[Array, Array]:
         boxes = sphere.interpolate(times_s, np.array(self.times_s), np.array(self.boxes))
@@ -99,8 +121,12 @@ class Track:
         del self.times_s[:count], self.boxes[:count], self.scores[:count]
 
     def _weigh(self, score: float) -> None:
-        # Coat stands and posters score well now and then, but they stay where they are.
-        self.belief = min(self.belief + score - (0.55 if self.has_moved else 0.75), 2.0)
+        # Coat stands and posters score well now and then, but they never stir. What does stir gets the benefit
+        # of the doubt, though only a person's score can confirm it.
+        is_stirring = self.looks == 1 or not self.is_still
+        is_lively = is_stirring and (self.has_moved or self.stirs >= 2)
+        gain = max(score - (0.5 if is_lively else 0.78), -0.06 if is_stirring else -0.4)
+        self.belief, self.last_score = min(self.belief + gain, 2.0), score
         self.confirmed |= self.belief >= _BELIEF_TO_CONFIRM
 
     def _close_gap(self, time_s: float, box: Array, score: float) -> None:

@@ -10,25 +10,20 @@ import numpy as np
 from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import Camera
 from downlook.geometry.lenses import unit
-from downlook.geometry.views import View
-from downlook.people.changes import ChangeFinder
+from downlook.people.attention import Attention
 from downlook.people.clothing import describe
 from downlook.people.detector import Detector
-from downlook.people.finding import close_up, find_people
+from downlook.people.finding import find_people, least_sizes_rad
 from downlook.people.following import GREY_SIDE_PX, Patch
 from downlook.people.matching import match
-from downlook.people.survey import survey, survey_views
+from downlook.people.survey import survey
 from downlook.people.track import PATIENCE_S, Track
 from downlook.records import Detections, Frame, Image, Stretch, Trail
 
 KEY_STEP_S = 0.25
-"""The detector looks this often, and tubes are cut from the same frames."""
+"""The detector looks at most this often, and tubes are cut from the same frames."""
 DELAY_S = PATIENCE_S + KEY_STEP_S
 _FOLLOW_STEP_S = 1 / 16
-_RECHECK_S = 2.0  # for someone who keeps perfectly still
-_PATROL_STEP_S = 2.0  # one survey tile this often, for whoever was missed and does not move
-_STILL_SHARE = 0.03
-_MOST_CHANGES = 3
 _LEAST_SCORE_TO_START = 0.5
 _LEAST_SCORE_ALONE = 0.7
 
@@ -46,15 +41,13 @@ class Tracker:
     def __init__(self, camera: Camera, detector: Detector, first_people: Detections | None = None) -> None:
         """`first_people` is a survey of the first frame, if one has been made already."""
         self._camera, self._detector, self._first_people = camera, detector, first_people
-        self._changes = ChangeFinder(camera)
-        self._patrol = itertools.cycle(survey_views(camera))
+        self._attention: Attention | None = None
         self._person_numbers = itertools.count(1)
         self._live: list[Track] = []
         self._finished: list[Track] = []
         self._waiting: deque[_Waiting] = deque()
         self._grey: Image = np.empty(0)
-        self._followed_s = self._next_key_s = self._patrolled_s = 0.0
-        self._survey_due_s: float | None = None
+        self._followed_s = self._next_key_s = 0.0
 
     def run(self, frames: Iterable[Frame], frame_step_s: float) -> Iterator[Stretch]:
         """`frame_step_s` is how long a frame lasts when no other follows it."""
@@ -82,57 +75,42 @@ class Tracker:
         self._waiting[-1].times_s.append(now_s)
 
     def _look(self, image: Image, grey: Image, now_s: float) -> None:
-        still = {t for t in self._live if t.confirmed and t.patch.changed_share(grey) < _STILL_SHARE}
-        sought = [t for t in self._live if t not in still or now_s - t.detected_s >= _RECHECK_S]
-        found = self._detect(image, grey, sought, now_s)
+        for track in self._live:
+            track.changed_share = track.patch.changed_share(grey)
+        if self._attention:
+            sought, views, changes = self._attention.plan(self._live, grey, now_s)
+            found = find_people(image, views, self._camera, self._detector)
+        else:
+            sought, changes, self._attention = [], np.empty((0, 5)), Attention(self._camera, grey, now_s)
+            found = survey(image, self._camera, self._detector) if self._first_people is None else self._first_people
+            self._first_people = None
         clothing = describe(image, found.boxes, self._camera)
-        matches = match(self._live, found, clothing, now_s)
+        matches = match(self._live, sought, found, clothing, now_s)
         crowded = (sphere.overlaps(found.boxes, found.boxes)[1] > 0.15).sum(0) > 1
 
         for track in list(self._live):
             if (index := matches.get(track)) is not None:
                 box = found.boxes[index]
-                track.sighted(now_s, box, found.scores[index], Patch(grey, box, self._camera))
+                track.sighted(now_s, box, float(found.scores[index]), Patch(grey, box, self._camera))
                 if not crowded[index]:
                     track.clothing = unit(0.8 * track.clothing + 0.2 * clothing[index])
-            elif track in still and (track.has_moved or track.belief > 0):
-                if track in sought:
-                    track.missed()
-                    track.detected_s = now_s
-                track.hold(now_s)
             else:
-                track.missed()
-                if track.is_lost(now_s):
-                    self._end(track, track.seen_s + KEY_STEP_S / 2)
+                if track in sought:
+                    track.missed(now_s)
+                if track.can_be_held:
+                    track.hold(now_s)
+            has_left = track.misses > 1 and not self._camera.sees(track.coasted(now_s)[:3])
+            if has_left or track.is_lost(now_s):
+                self._end(track, track.seen_s + KEY_STEP_S / 2)
 
-        present = np.array([t.boxes[-1] for t in self._live if not t.misses]).reshape(-1, 5)
+        present = np.reshape([track.boxes[-1] for track in self._live if not track.misses], (-1, 5))
         is_part = (sphere.overlaps(present, found.boxes)[1] > 0.7).any(0)
-        for index in np.flatnonzero((found.scores > _LEAST_SCORE_TO_START) & ~is_part).tolist():
-            box = found.boxes[index]
-            patch = Patch(grey, box, self._camera)
+        too_small = found.boxes[:, 3:].max(1) < least_sizes_rad(found, self._camera)
+        moves = (sphere.overlaps(changes, found.boxes)[1] > 0.3).any(0)
+        for index in np.flatnonzero(((found.scores > _LEAST_SCORE_TO_START) | moves) & ~is_part & ~too_small).tolist():
             if index not in matches.values():
-                self._live.append(Track.start(now_s, box, found.scores[index], clothing[index], patch))
-
-    def _detect(self, image: Image, grey: Image, sought: list[Track], now_s: float) -> Detections:
-        """Look only where people are expected or something moves, and now and then elsewhere."""
-        known = [track.boxes_at(np.array([now_s - KEY_STEP_S, now_s]))[0] for track in self._live if not track.misses]
-        changes = self._changes.find(grey, np.reshape(known, (-1, 5)), _MOST_CHANGES)
-        if self._changes.upheaval and self._survey_due_s is None:
-            self._survey_due_s = now_s + 2 * KEY_STEP_S
-        if not self._waiting:
-            self._patrolled_s = now_s
-            found, self._first_people = self._first_people, None
-            return survey(image, self._camera, self._detector) if found is None else found
-
-        views = [view for track in sought for view in _views_of(track, now_s)]
-        views += [close_up(box, margin=1.7) for box in changes]
-        if self._survey_due_s is not None and now_s >= self._survey_due_s:
-            self._survey_due_s = None
-            views += survey_views(self._camera, levels=2)
-        elif now_s - self._patrolled_s >= _PATROL_STEP_S:
-            self._patrolled_s = now_s
-            views += itertools.islice(self._patrol, 1)
-        return find_people(image, views, self._camera, self._detector)
+                box, score = found.boxes[index], float(found.scores[index])
+                self._live.append(Track.start(now_s, box, score, clothing[index], Patch(grey, box, self._camera)))
 
     def _end(self, track: Track, last_s: float) -> None:
         self._live.remove(track)
@@ -144,7 +122,7 @@ class Tracker:
         """The footage stops here."""
         if not self._waiting:
             return
-        last_s = self._waiting[-1].times_s[-1]
+        last_s, self._attention = self._waiting[-1].times_s[-1], None
         for track in list(self._live):
             # There was no time to confirm these, so the detector's word has to do.
             is_sure = track.looks == 1 and track.scores[0] > (_LEAST_SCORE_ALONE if len(self._waiting) == 1 else 0.95)
@@ -169,18 +147,3 @@ class Tracker:
         self._finished = [track for track in self._finished if track not in over]
         ended = [track.person for track in over if track.person]
         return Stretch(waiting.key_frame, sorted(trails, key=lambda trail: trail.person), ended)
-
-
-def _views_of(track: Track, now_s: float) -> list[View]:
-    followed = track.boxes[-1]
-    if not track.confirmed:  # a second opinion is worth more from another distance
-        return [close_up(followed, margin=(1.55, 2.0, 1.4)[track.looks % 3])]
-    views: list[View] = [close_up(track.coasted(now_s), margin=2.0) if track.misses else close_up(followed)]
-    # People under the lens or on the floor lie any way round. Keep a turn for as long as it works.
-    if track.misses or track.is_under_lens or track.turn_rad:
-        if track.misses or not track.turn_rad:
-            track.turn_rad = track.turn_rad % (1.5 * np.pi) + np.pi / 2
-        views.append(close_up(followed, track.turn_rad))
-        if not track.misses and not track.is_under_lens and followed[4] > 1.5 * followed[3]:
-            track.turn_rad = 0.0
-    return views

@@ -68,10 +68,11 @@ class Analyzer:
         settings, timings_s = self.settings, dict[str, float]()
         warnings: list[str] = []
         with _timed(timings_s, "load"):
-            detector, scorer = self.networks.detector, self.networks.scorer if source.fps else None
+            detector, scorer_for = self.networks.detector, self.networks.scorer_for if source.fps else None
         with _timed(timings_s, "calibrate"):
             calibration = settle_camera(source, settings, self.networks, self._progress, warnings.append)
 
+        scorer = scorer_for(calibration.camera) if scorer_for else None
         reader = Reader(source, "Analysing", self._progress, warnings.append)
         with Recorder(folder, calibration.camera) as recorder:
             with _timed(timings_s, "analyze"):

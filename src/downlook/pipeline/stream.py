@@ -40,7 +40,7 @@ def stream_findings(
     for stretch in stretches:
         tubes = cutter.add(stretch)
         findings = Findings(stretch, [], [])
-        for tube, scores in zip(tubes, scorer(tubes, camera), strict=True):
+        for tube, scores in zip(tubes, scorer(tubes), strict=True):
             findings.scores.extend(_rows(tube, scorer.actions, scores))
             findings.events.extend(builder.add(tube, scores))
         yield findings

@@ -1,0 +1,63 @@
+"""Decides which way is down. Edges give exact directions but not which of them it is. People give that, roughly."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from downlook.people.spines import Spine, nadir_of_spines, spine_evidence
+from downlook.people.vanishing import Edges
+from downlook.records import Array
+
+_LEAST_SUPPORT = 0.04  # twice what chance gives
+_CONVINCING = 3.0  # in nats: two people who stand as they should
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    down: Array
+    evidence: float
+    """From edges, roughly as a log-likelihood ratio."""
+
+
+def find_down(level: Array, edges: Edges | None, spines: Iterable[Spine]) -> tuple[Array | None, list[Spine]]:
+    """Gravity in the lens's frame, or None without evidence, and as many of `spines` as it took.
+
+    `level` is gravity for a camera that is not tilted. Spines are dear, so they are drawn only as needed.
+    """
+    candidates, drawn = [], list[Spine]()
+    if edges:
+        points = edges.vanishing_points(5)
+        room_axes = max((edges.room(point) for point in points), key=lambda room: room[0])[1]
+        candidates = _near(edges, [*points, *room_axes, level])
+    for spine in spines:
+        drawn.append(spine)
+        best = _best(candidates, level, drawn)
+        if best and best.evidence > 2 and spine_evidence(drawn, best.down) > _CONVINCING:
+            return best.down, drawn
+    if (by_people := nadir_of_spines(drawn)) is not None:
+        # It is fitted to the very spines that it will be judged on, so it starts with a handicap.
+        candidates += [_Candidate(by_people, -2.0), *(_near(edges, [by_people]) if edges else [])]
+    best = _best(candidates, level, drawn)
+    return (best.down if best else None), drawn
+
+
+def _near(edges: Edges, seeds: Sequence[Array]) -> list[_Candidate]:
+    candidates = []
+    for point in map(edges.refine, seeds):
+        if (support := edges.support(point)) > _LEAST_SUPPORT:
+            evidence = np.log(support / _LEAST_SUPPORT) + 3 * np.log(edges.room(point)[0] / 0.1)
+            candidates += [_Candidate(point, evidence), _Candidate(-point, evidence)]
+    return candidates
+
+
+def _best(candidates: Sequence[_Candidate], level: Array, spines: Sequence[Spine]) -> _Candidate | None:
+    """None where nothing beats the plain guess of a level camera."""
+
+    def merit(candidate: _Candidate) -> float:
+        return candidate.evidence + spine_evidence(spines, candidate.down) + 6 * (candidate.down @ level - 1)
+
+    # Most cameras hang near level. A strong tilt needs people to vouch for it.
+    guess, least_cosine = _Candidate(level, -1.0), -0.2 if spines else 0.7
+    best = max([guess, *(each for each in candidates if each.down @ level > least_cosine)], key=merit)
+    return None if best is guess else best
