@@ -25,6 +25,8 @@ class Kind:
     """The only kinds that looks have to rule out: none where the track settles it. None: every rival."""
     head_start: float = 0.0
     """In logits, over those kinds."""
+    telltale: Callable[[Movement], float] = lambda m: 0.0
+    """In logits, what movement adds to X-CLIP's view when it is typical of this kind and of little else."""
 
     @property
     def phrases(self) -> list[str]:
@@ -68,25 +70,29 @@ def _shorter(stature: float, threshold: float) -> float:
     return 0.5 if math.isnan(stature) else 1 - _above(stature, threshold, 0.04)
 
 
+def _gesturing(m: Movement) -> float:
+    """Arms in the air widen a box as sitting does, but leave the stature whole."""
+    return _stirring(m) * _above(m.stir_aloft, 0.62, 0.05) * (1 - _shorter(m.stature, 0.85))
+
+
 def _standing(m: Movement) -> float:
-    return 1 - 0.98 * _shorter(m.stature, 0.8) * (1 - _above(m.uprightness, 1.05, 0.06))
+    return max(_above(m.uprightness, 0.8, 0.05), 0.5 * _gesturing(m))
 
 
 def _sitting(m: Movement) -> float:
-    shape = _above(m.uprightness, 0.55, 0.05) * (1 - 0.9 * _above(m.uprightness, 1.15, 0.05))
-    return shape * _shorter(m.stature, 0.87) * (1 - _stooping(m))
+    return (1 - _above(m.uprightness, 0.85, 0.07)) * (1 - _stooping(m)) * (1 - 0.8 * _gesturing(m))
 
 
 def _lying(m: Movement) -> float:
-    return (1 - _above(m.uprightness, 0.9, 0.06)) * _shorter(m.stature, 0.75) * (1 - _stooping(m))
+    return _sitting(m) * max(_shorter(m.stature, 0.88), 0.2)
 
 
 def _stooping(m: Movement) -> float:
-    return _above(m.stoop, 0.16, 0.03) * _stirring(m)
+    return _above(m.stoop, 0.15, 0.04) * _stirring(m)
 
 
 def _falling(m: Movement) -> float:
-    ends_low = (1 - _above(m.last_uprightness, 0.8, 0.06)) * min(2 * _shorter(m.last_stature, 0.7), 1)
+    ends_low = (1 - _above(m.last_uprightness, 0.7, 0.06)) * min(2 * _shorter(m.last_stature, 0.75), 1)
     return _above(m.drop, 0.3, 0.04) * ends_low * _stirring(m)
 
 
@@ -117,14 +123,16 @@ KINDS = {
         _staying,
         _standing,
         "standing, standing still, standing around, standing in a room | stands, standing idle, upright",
-        told_from=("sit", "lie"),
-        head_start=0.7,  # most people whom a camera sees are on their feet
+        told_from=("sit", "lie", "stoop"),
+        head_start=0.3,
     ),
     "sit": Kind(
         _staying,
         _sitting,
-        "sitting, sitting on a chair | seated, sits, sitting on the floor, sitting still",
+        "sitting, sitting on a chair, sitting at a desk, sitting at a table | "
+        "seated, sits, sitting on the floor, sitting still",
         told_from=("stand", "lie", "stoop"),
+        head_start=0.2,  # X-CLIP underrates it, and a false "lying" is the dearer mistake
     ),
     "lie": Kind(
         _staying,
@@ -135,14 +143,17 @@ KINDS = {
     "fall": Kind(
         _any,
         _falling,
-        "falling, falling down | falls, collapsing, tripping, slipping, fainting, stumbling",
+        "falling, falling down, collapsing on the floor, fallen on the floor | "
+        "falls, collapsing, tripping, slipping, fainting, stumbling",
         told_from=("stoop", "sit"),
+        telltale=lambda m: 1 - _above(m.last_uprightness, 0.42, 0.04),  # flatter than bending gets
     ),
     "stoop": Kind(
         _any,
         _stooping,
         "picking up something, bending down | crouching, squatting, kneeling down, bowing, tying shoelaces, "
         "putting something on the floor, sitting down, standing up, getting up, lifting a box",
+        telltale=lambda m: _above(m.stoop, 0.3, 0.03) * (1 - _above(m.drop, 0.2, 0.04)),  # down and up again
     ),
     "ascend": Kind(
         _on_stairs,
@@ -167,10 +178,16 @@ KINDS = {
         "someone, kicking someone, taking something from someone, handing something over, kissing, high five, "
         "attacking someone, wrestling",
     ),
+    "wave": Kind(
+        lambda m: 1 - 0.85 * _above(m.speed, 0.25, 0.04),
+        lambda m: _stirring(m) * _above(m.stir_aloft, 0.57, 0.03),
+        "waving hand | waves, waving both hands, raising a hand, waving goodbye, waving for help, beckoning",
+        telltale=lambda m: 1.5 * _above(m.stir_aloft, 0.88, 0.03),
+    ),
     "gesture": Kind(
         lambda m: 1 - 0.85 * _above(m.speed, 0.25, 0.04),
         _stirring,
-        "waving hand, putting on a jacket, taking off a jacket, clapping, dancing, stretching, jumping in place, "
+        "putting on a jacket, taking off a jacket, clapping, dancing, stretching, jumping in place, "
         "throwing something, dropping something, sweeping the floor, opening a door, shopping | exercising, "
         "doing jumping jacks, tapping a card at a gate, putting on a hat, knocking, pointing, cleaning, "
         "playing a sport, painting, washing, brushing hair, digging",

@@ -6,7 +6,8 @@ import numpy as np
 
 from downlook.actions.tubes import Tube
 from downlook.geometry import boxes as sphere
-from downlook.geometry.floor import head_and_feet, lens_heights_m, ranges_in_bodies
+from downlook.geometry.camera import Camera
+from downlook.geometry.floor import BODY_HEIGHT_M, head_and_feet, lens_heights_m, ranges_in_bodies, uprightness_of
 from downlook.geometry.lenses import unit
 from downlook.records import Array
 
@@ -26,56 +27,63 @@ class Movement:
     drop: float
     """By what share it is lower at the end than it was."""
     uprightness: float
-    """About 1 for the tall, narrow box of someone standing, and below 0.5 for someone lying across the view."""
     last_uprightness: float
     stature: float
     """About 1 for a standing adult and 0.75 for a seated one. NaN where the camera's height is not known."""
     last_stature: float
     stir: float
+    stir_aloft: float
     nearest: float
-    """Both as in `Tube`."""
+    """These three as in `Tube`."""
 
 
-def measure(tube: Tube, lens_height_m: float | None) -> Movement:
-    """Apparent size is the yardstick, so only statures need the lens's height, and a rough lens will do."""
+def measure(tube: Tube, camera: Camera) -> Movement:
+    """Apparent size is the yardstick wherever it can be, so a rough lens and an unknown height will do."""
     duration_s = max(tube.times_s[-1] - tube.times_s[0], 0.25)
-    boxes = sphere.interpolate(np.linspace(tube.times_s[0], tube.times_s[-1], _STEPS), tube.times_s, tube.boxes)
     span_s = duration_s * _SPAN / (_STEPS - 1)
+    boxes = sphere.interpolate(np.linspace(tube.times_s[0], tube.times_s[-1], _STEPS), tube.times_s, tube.boxes)
     ranges = ranges_in_bodies(np.column_stack([boxes[:, :4], boxes[:, 3:].max(1)]))
-    slants = np.hypot(boxes[:, 0], boxes[:, 1])
+    ends, slants = head_and_feet(boxes), np.hypot(boxes[:, 0], boxes[:, 1])
+    # Under the lens a box has no head and feet, and its shape changes with every step.
+    from_side = float(np.interp(slants.min(), (0.25, 0.45), (0, 1)))
 
-    # Walking moves both ends of a body. Bending moves only the head, and a desk only hides the feet.
-    ends = head_and_feet(boxes)
-    nearest_range = np.minimum(ranges[:-_SPAN], ranges[_SPAN:])
-    half_body = boxes[_SPAN:, 2] / 2  # seen from above, the head is that much nearer and the feet further
-    head = _travel(ends[:-_SPAN, 0], ends[_SPAN:, 0]) * np.maximum(nearest_range - half_body, nearest_range / 2)
-    feet = _travel(ends[:-_SPAN, 1], ends[_SPAN:, 1]) * (nearest_range + half_body)
-    travel = np.minimum((head + feet) / 2, 1.5 * np.minimum(head, feet))
-    if boxes[:, 2].mean() < 0.2:
-        travel = np.hypot(travel, _approach(boxes, ranges))
-
-    # Seen from above, everyone's box is rounder than from the side.
-    uprightness = boxes[:, 4] / boxes[:, 3] / (1 + 1.6 * slants)
+    uprightness = uprightness_of(boxes)
     heights = boxes[:, 4] / boxes[:, 4].max()
+    statures = (camera.known_height_m or np.nan) / lens_heights_m(boxes)
     feet_shift = np.linalg.norm(ends[heights.argmin(), 1] - ends[heights.argmax(), 1]) / boxes[:, 4].max()
-    statures = (lens_height_m or np.nan) / lens_heights_m(boxes)
+    stoop = from_side * float(max(1 - heights.min() - 0.3 * feet_shift, 0))
     depths = ranges * boxes[:, 2]
-    climb = float(np.median(depths[:-_SPAN] - depths[_SPAN:]) / span_s)
-    stoop = float(max(1 - heights.min() - 0.5 * feet_shift, 0))
+    climb = from_side * float(np.median(depths[:-_SPAN] - depths[_SPAN:]) / span_s)
+
+    travel = _travel_of_ends(boxes, ends, ranges)
+    if camera.height_m:
+        spots = boxes[:, :2] / np.maximum(boxes[:, 2:3], 0.3) * max(camera.height_m / BODY_HEIGHT_M - 0.6, 0.3)
+        travel = from_side * travel + (1 - from_side) * np.linalg.norm(spots[_SPAN:] - spots[:-_SPAN], axis=1)
     speed = float(np.median(travel) / span_s)
     return Movement(
         # Going down a stair and going away from the lens cancel out in the picture, so the climb counts too.
         speed=float(np.hypot(speed, min(abs(climb), 0.7 * speed, 0.2))) * (1 - stoop),
         climb=climb,
         stoop=stoop,
-        drop=float(1 - np.fmin(heights[-1], statures[-1] / np.fmax.reduce(statures))),
+        drop=from_side * float(1 - np.fmin(heights[-1], statures[-1] / np.fmax.reduce(statures))),
         uprightness=float(np.median(uprightness)),
         last_uprightness=float(uprightness[-1]),
         stature=float(np.median(statures)),
         last_stature=float(statures[-1]),
         stir=tube.stir,
+        stir_aloft=tube.stir_aloft,
         nearest=tube.nearest_bodies,
     )
+
+
+def _travel_of_ends(boxes: Array, ends: Array, ranges: Array) -> Array:
+    """Over each span. Walking moves both ends of a body. Bending moves only the head, and a desk only the feet."""
+    nearest_range = np.minimum(ranges[:-_SPAN], ranges[_SPAN:])
+    half_body = boxes[_SPAN:, 2] / 2  # seen from above, the head is that much nearer and the feet further
+    head = _travel(ends[:-_SPAN, 0], ends[_SPAN:, 0]) * np.maximum(nearest_range - half_body, nearest_range / 2)
+    feet = _travel(ends[:-_SPAN, 1], ends[_SPAN:, 1]) * (nearest_range + half_body)
+    travel = np.minimum((head + feet) / 2, 1.5 * np.minimum(head, feet))
+    return np.hypot(travel, _approach(boxes, ranges)) if boxes[:, 2].mean() < 0.2 else travel
 
 
 def _travel(starts: Array, ends: Array) -> Array:

@@ -59,7 +59,7 @@ class WordScorer:
             logits = self._network(np.stack([tubes[index].pictures for index in batch]), self._vocabulary.prompts)[0]
             for index, row in zip(batch, logits, strict=True):
                 looks[index].logits = row
-        movements = [measure(tube, self._camera.known_height_m) for tube in tubes]
+        movements = [measure(tube, self._camera) for tube in tubes]
         return [combine(look.logits, each, self._vocabulary) for look, each in zip(looks, movements, strict=True)]
 
 
@@ -68,6 +68,8 @@ def combine(logits: Array, movement: Movement, vocabulary: Vocabulary) -> Array:
     fit_of = {name: kind.pace(movement) * kind.shape(movement) for name, kind in KINDS.items()}
     fits = 1 - vocabulary.kinship * (1 - np.array([fit_of[kind] for kind in kinds]))
     allowed = np.clip(2 * fits, 0.02, 1)
+    telltale_of = {name: kind.telltale(movement) * fit_of[name] for name, kind in KINDS.items()}
+    logits = logits + vocabulary.purity * [telltale_of[kind] for kind in kinds]
     evidence = logits + np.log(allowed)  # what the track rules out is no rival either
     purity = vocabulary.purity[:count] * [KINDS[kind].told_from is not None for kind in kinds[:count]]
 

@@ -35,6 +35,8 @@ class Tube:
     """The track during the window, at `times_s`, and a little of it from before."""
     stir: float
     """The share of the close-up that changes from one key frame to the next."""
+    stir_aloft: float
+    """The part of that change which is at shoulder height or above."""
     nearest_bodies: float
     """How near another person comes, in body heights."""
     is_last: bool
@@ -45,7 +47,7 @@ class _Shot:
     time_s: float
     picture: Image
     grid: Array
-    stir: float
+    stir_by_row: Array | None
     nearest_bodies: float
 
 
@@ -97,13 +99,13 @@ class TubeCutter:
         pictures = sample(stretch.key_frame.rgb(), grids)
         for index, (reel, nearest) in enumerate(zip(reels, _nearest_bodies(boxes), strict=True)):
             picture, as_before = pictures[2 * index : 2 * index + 2]
-            stir = _changed_share(reel.shots[-1].picture, as_before) if reel.shots else np.nan
+            stir = _changed_by_row(reel.shots[-1].picture, as_before) if reel.shots else None
             reel.shots.append(_Shot(stretch.key_frame.time_s, picture, grids[2 * index], stir, nearest))
 
 
-def _changed_share(before: Image, after: Image) -> float:
+def _changed_by_row(before: Image, after: Image) -> Array:
     small = [cv2.resize(p, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA) for p in (before, after)]
-    return float((cv2.absdiff(*small).max(-1) > _NOISE_LEVELS).mean())
+    return (cv2.absdiff(*small).max(-1) > _NOISE_LEVELS).mean(1)
 
 
 def _nearest_bodies(boxes: Array) -> Array:
@@ -123,11 +125,14 @@ def _cut(person: int, reel: _Reel, end_s: float, is_last: bool) -> Tube:
     wanted_s = from_s + (end_s - from_s) * np.arange(TUBE_FRAMES) / TUBE_FRAMES
     shots = [reel.shots[index] for index in np.abs(shot_s - wanted_s[:, None]).argmin(1)]
     pictures = np.stack([shot.picture for shot in shots])
-    stir = float(np.mean([shot.stir for shot in shots if not np.isnan(shot.stir)] or [0]))
+    by_row = np.mean([shot.stir_by_row for shot in shots if shot.stir_by_row is not None] or [[0]], 0)
+    stir, aloft = float(by_row.mean()), float(by_row[: round(0.35 * len(by_row))].sum() / max(by_row.sum(), 1e-9))
     nearest = min(shot.nearest_bodies for shot in shots)
     times_s, boxes = np.array(reel.times_s), np.array(reel.boxes)
     first, last = max(np.searchsorted(times_s, from_s, "right") - 1, 0), np.searchsorted(times_s, end_s) + 1
-    tube = Tube(person, reel.start_s, end_s, pictures, times_s[first:last], boxes[first:last], stir, nearest, is_last)
+    tube = Tube(
+        person, reel.start_s, end_s, pictures, times_s[first:last], boxes[first:last], stir, aloft, nearest, is_last
+    )
 
     reel.start_s = end_s
     del reel.shots[: max(bisect.bisect(shot_s, end_s - WINDOW_S) - 1, 0)]

@@ -39,10 +39,9 @@ def lens_heights_m(boxes: Array) -> Array:
     """The lens height at which each box holds a standing adult; NaN where a box cannot tell."""
     head, feet = _ends_from_nadir(boxes)
     usable = (feet > np.radians(15)) & (feet < np.radians(78))
-    # The box spans the near edge of the feet to the far edge of the head, which is half as deep.
-    near_m, far_m = BODY_DEPTH * BODY_HEIGHT_M / 2, BODY_DEPTH * BODY_HEIGHT_M / 4
+    # The box runs from the near side of the feet to the far side of the head.
     with np.errstate(divide="ignore", invalid="ignore"):
-        heights = (BODY_HEIGHT_M + (near_m + far_m) / np.tan(head)) / (1 - np.tan(feet) / np.tan(head))
+        heights = BODY_HEIGHT_M * (1 + BODY_DEPTH / 2 / np.tan(head)) / (1 - np.tan(feet) / np.tan(head))
     return np.where(usable, heights, np.nan)
 
 
@@ -50,6 +49,12 @@ def adult_sizes_rad(rays: Array, height_m: float) -> Array:
     """Roughly how large a standing adult looks whose middle is on each ray."""
     ranges_m = max(height_m - BODY_HEIGHT_M / 2, 0.5) / np.maximum(rays[..., 2], 1e-3)
     return np.minimum(BODY_HEIGHT_M * np.maximum(np.hypot(rays[..., 0], rays[..., 1]), 0.5) / ranges_m, 1)
+
+
+def uprightness_of(boxes: Array) -> Array:
+    """About 1 for the tall, narrow box of someone standing, and 0.3 to 0.8 for someone who sits or lies."""
+    # Seen from above, everyone's box is rounder than from the side.
+    return boxes[..., 4] / boxes[..., 3] / (1 + 1.6 * np.hypot(boxes[..., 0], boxes[..., 1]))
 
 
 def ranges_in_bodies(boxes: Array) -> Array:

@@ -1,5 +1,6 @@
 """Works out the camera from a few pictures, and keeps note of what had to be assumed."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -7,13 +8,12 @@ import cv2
 import numpy as np
 
 from downlook.geometry.camera import Camera, Origin
-from downlook.geometry.floor import lens_heights_m
+from downlook.geometry.floor import lens_heights_m, uprightness_of
 from downlook.geometry.lenses import EquirectLens, FisheyeLens, FlatLens, Lens, LensKind
 from downlook.people.detector import Detector
-from downlook.people.finding import close_up, find_people
 from downlook.people.gravity import find_down
 from downlook.people.lens_finding import find_circle, is_equirectangular
-from downlook.people.spines import Spine, find_spines
+from downlook.people.spines import find_spines
 from downlook.people.survey import survey
 from downlook.people.vanishing import Edges, estimate_fov_deg, find_segments
 from downlook.records import Detections, Image
@@ -55,12 +55,12 @@ def estimate_camera(
     edges = Edges.through(lens, segments) if has_edges else None
     # A 360° camera levels its own picture, so edges need no help to find the little tilt that is left.
     on_demand = find_spines(samples, camera, detector) if lens.kind == "fisheye" else ()
-    down, spines = find_down(np.array(lens.level_down), edges, on_demand)
+    down = find_down(np.array(lens.level_down), edges, on_demand)
     if down is not None:
         camera = Camera(lens, (float(down[0]), float(down[1]), float(down[2])))
         origins |= {"tilt": "estimated", "nadir": "estimated"}
     people = survey(samples[0], camera, detector)
-    if not height_m and (height_m := _estimate_height_m(people, samples, spines, camera, detector)):
+    if not height_m and (height_m := _estimate_height_m(people, samples, camera, detector)):
         origins["height"] = "estimated"
     return Calibration(replace(camera, height_m=height_m or ASSUMED_HEIGHT_M, origins=origins), people)
 
@@ -85,15 +85,15 @@ def _find_lens(grey: Image, kind: LensKind | None, fov_deg: float | None) -> tup
 
 
 def _estimate_height_m(
-    people: Detections, samples: Sequence[Image], spines: Sequence[Spine], camera: Camera, detector: Detector
+    people: Detections, samples: Sequence[Image], camera: Camera, detector: Detector
 ) -> float | None:
-    """From how tall standing people look, taking them for average adults."""
-    sightings = [people]
-    for sample in {spine.sample for spine in spines} - {0}:
-        expected = [[*camera.to_world @ s.ray, s.length_rad / 2, s.length_rad] for s in spines if s.sample == sample]
-        sightings.append(find_people(samples[sample], [close_up(np.array(b)) for b in expected], camera, detector))
-    boxes = np.vstack([found.boxes[found.scores > 0.85] for found in sightings])
-    heights_m = lens_heights_m(boxes[boxes[:, 4] > 1.7 * boxes[:, 3]])
-    heights_m = heights_m[heights_m < 30]
-    # Whoever crouches or is partly hidden looks short, and so makes the lens seem higher.
-    return round(float(np.percentile(heights_m, 35)), 2) if len(heights_m) >= 2 else None
+    """From how tall standing people look, taking them for average adults. `people` are the first sample's."""
+    later = (survey(sample, camera, detector, levels=1) for sample in samples[:0:-3])
+    heights_m: list[float] = []
+    for found in itertools.chain([people], later):
+        is_standing = (found.scores > 0.85) & (uprightness_of(found.boxes) > 0.8)
+        heights_m += [height_m for height_m in lens_heights_m(found.boxes[is_standing]) if height_m < 30]
+        if len(heights_m) >= 2:
+            # Whoever crouches or is partly hidden looks short, and so makes the lens seem higher.
+            return round(float(np.percentile(heights_m, 35)), 2)
+    return None

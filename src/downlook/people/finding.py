@@ -65,7 +65,7 @@ def _merge(found: Detections, trust: Array, view_numbers: Array) -> Detections:
     # Within one view the detector has already told overlapping people apart, if it is sure of both.
     sure = found.scores > 0.85
     told_apart = (view_numbers[:, None] == view_numbers) & sure[:, None] & sure
-    same = np.where(told_apart, (iou > 0.7) | ((nested > 0.95) & (iou > 0.4)), (iou > 0.45) | (nested > 0.8))
+    same = np.where(told_apart, (iou > 0.7) | ((nested > 0.95) & (iou > 0.4)), (iou > 0.45) | (nested > 0.75))
 
     free, boxes, scores = np.ones(len(found), bool), [], []
     for index in np.argsort(-trust):

@@ -20,8 +20,8 @@ class _Candidate:
     """From edges, roughly as a log-likelihood ratio."""
 
 
-def find_down(level: Array, edges: Edges | None, spines: Iterable[Spine]) -> tuple[Array | None, list[Spine]]:
-    """Gravity in the lens's frame, or None without evidence, and as many of `spines` as it took.
+def find_down(level: Array, edges: Edges | None, spines: Iterable[Spine]) -> Array | None:
+    """Gravity in the lens's frame, or None without evidence.
 
     `level` is gravity for a camera that is not tilted. Spines are dear, so they are drawn only as needed.
     """
@@ -34,12 +34,12 @@ def find_down(level: Array, edges: Edges | None, spines: Iterable[Spine]) -> tup
         drawn.append(spine)
         best = _best(candidates, level, drawn)
         if best and best.evidence > 2 and spine_evidence(drawn, best.down) > _CONVINCING:
-            return best.down, drawn
+            return best.down
     if (by_people := nadir_of_spines(drawn)) is not None:
         # It is fitted to the very spines that it will be judged on, so it starts with a handicap.
         candidates += [_Candidate(by_people, -2.0), *(_near(edges, [by_people]) if edges else [])]
     best = _best(candidates, level, drawn)
-    return (best.down if best else None), drawn
+    return best.down if best else None
 
 
 def _near(edges: Edges, seeds: Sequence[Array]) -> list[_Candidate]:

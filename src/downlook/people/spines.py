@@ -20,13 +20,11 @@ _SWEEP_PX = (160, 160)
 
 @dataclass(frozen=True)
 class Spine:
-    """One person in one sample picture, in the lens's frame."""
+    """One person's axis, in the lens's frame."""
 
-    sample: int
     ray: Array
     up: Array
     """From the feet to the head, at right angles to `ray`."""
-    length_rad: float
     sureness: float
     """From 0 to 1, how clear it is which end is the head."""
 
@@ -44,12 +42,12 @@ def find_spines(samples: Sequence[Image], level: Camera, detector: Detector) -> 
         is_new = (found.boxes[:, :3] @ tried.T < np.cos(np.radians(6))).all(1)
         for box in found.boxes[is_new & (found.scores > 0.6)][:_MOST_PER_TURN]:
             tried = np.vstack([tried, box[:3]])
-            yield from _sweep(samples[sample], sample, box, level, detector)
+            yield from _sweep(samples[sample], box, level, detector)
         if turn >= 3 and not len(tried):  # an empty room
             return
 
 
-def _sweep(image: Image, sample: int, box: Array, level: Camera, detector: Detector) -> list[Spine]:
+def _sweep(image: Image, box: Array, level: Camera, detector: Detector) -> list[Spine]:
     """A box only repeats its view's vertical. Boxes from all round outline an ellipse, whose long axis counts."""
     px_per_rad = _SWEEP_PX[0] / (1.4 * np.hypot(*box[3:]))
     views = [CloseUp(box[:3], px_per_rad, _SWEEP_PX, turn) for turn in _SWEEP_RAD]
@@ -78,7 +76,7 @@ def _sweep(image: Image, sample: int, box: Array, level: Camera, detector: Detec
     vote = confidence @ np.cos(np.array(turns) - axis) / confidence.sum()
     right, down, _ = sphere.upright_axes(box[:3])
     up = np.sign(vote) * (np.sin(axis) * right - np.cos(axis) * down)
-    return [Spine(sample, box[:3], up, float(np.sqrt(a + np.hypot(b, c))), float(min(abs(vote) / 0.3, 1)))]
+    return [Spine(box[:3], up, float(min(abs(vote) / 0.3, 1)))]
 
 
 def nearest_point(points: Array, directions: Array) -> Array:

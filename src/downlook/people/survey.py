@@ -58,7 +58,7 @@ def _seen_share(view: View, camera: Camera) -> float:
     return float(camera.sees(view.rays(pixel_grid(view.size_px)[::16, ::16])).mean())
 
 
-def survey(image: Image, camera: Camera, detector: Detector) -> Detections:
+def survey(image: Image, camera: Camera, detector: Detector, levels: int = 3) -> Detections:
     """Everyone in a picture. Tiles propose, and a close-up of each proposal decides."""
-    proposed = find_people(image, survey_views(camera), camera, detector)
+    proposed = find_people(image, survey_views(camera, levels), camera, detector)
     return find_people(image, [close_up(box) for box in proposed.boxes], camera, detector)

@@ -86,12 +86,15 @@ class Tracker:
             self._first_people = None
         clothing = describe(image, found.boxes, self._camera)
         matches = match(self._live, sought, found, clothing, now_s)
-        crowded = (sphere.overlaps(found.boxes, found.boxes)[1] > 0.15).sum(0) > 1
+        covers = sphere.overlaps(found.boxes, found.boxes)[1]
+        crowded, inside = (covers > 0.15).sum(0) > 1, ((covers > 0.6) & (covers > covers.T)).any(0)
 
         for track in list(self._live):
             if (index := matches.get(track)) is not None:
                 box = found.boxes[index]
-                track.sighted(now_s, box, float(found.scores[index]), Patch(grey, box, self._camera))
+                # What has only ever been seen inside someone else's box is likely a part of them.
+                score = 0.0 if inside[index] and not track.confirmed else float(found.scores[index])
+                track.sighted(now_s, box, score, Patch(grey, box, self._camera))
                 if not crowded[index]:
                     track.clothing = unit(0.8 * track.clothing + 0.2 * clothing[index])
             else:
@@ -104,7 +107,7 @@ class Tracker:
                 self._end(track, track.seen_s + KEY_STEP_S / 2)
 
         present = np.reshape([track.boxes[-1] for track in self._live if not track.misses], (-1, 5))
-        is_part = (sphere.overlaps(present, found.boxes)[1] > 0.7).any(0)
+        is_part = (sphere.overlaps(present, found.boxes)[1] > 0.6).any(0)
         too_small = found.boxes[:, 3:].max(1) < least_sizes_rad(found, self._camera)
         moves = (sphere.overlaps(changes, found.boxes)[1] > 0.3).any(0)
         for index in np.flatnonzero(((found.scores > _LEAST_SCORE_TO_START) | moves) & ~is_part & ~too_small).tolist():
