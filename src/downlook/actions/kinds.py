@@ -96,6 +96,10 @@ def _falling(m: Movement) -> float:
     return _above(m.drop, 0.3, 0.04) * ends_low * _stirring(m)
 
 
+def is_up_again(m: Movement) -> float:
+    return _above(max(m.uprightness, m.last_uprightness), 0.85, 0.04)
+
+
 KINDS = {
     "still": Kind(
         _staying,

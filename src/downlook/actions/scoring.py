@@ -4,13 +4,13 @@ Each action is judged against a fixed set of everyday rivals rather than against
 list with one entry, or with nothing fitting in it, yields low scores instead of a forced choice.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, softmax
 
-from downlook.actions.kinds import KINDS
+from downlook.actions.kinds import KINDS, is_up_again
 from downlook.actions.movement import Movement, measure
 from downlook.actions.tubes import Tube
 from downlook.actions.vocabulary import Vocabulary
@@ -38,10 +38,24 @@ class WordScorer:
     def __init__(self, vocabulary: Vocabulary, network: Network, batch_size: int, camera: Camera) -> None:
         self.actions, self._batch_size = vocabulary.actions, batch_size
         self._vocabulary, self._network, self._camera = vocabulary, network, camera
+        self._is_fall = vocabulary.kinds[: len(self.actions)] == "fall"
         self._motionless: dict[int, _Look] = {}
+        self._possible_falls: dict[int, tuple[Tube, Array]] = {}
 
-    def __call__(self, tubes: Sequence[Tube]) -> list[Array]:
-        """For each tube, each action's score from 0 to 1."""
+    def __call__(self, tubes: Sequence[Tube]) -> Iterator[tuple[Tube, Array]]:
+        """Tubes with each action's score from 0 to 1. One that looks like a fall comes with its successor."""
+        for tube, look in zip(tubes, self._look_at(tubes), strict=True):
+            movement = measure(tube, self._camera)
+            if held := self._possible_falls.pop(tube.person, None):
+                # Halfway through, bending down looks the same. Only who stays down has fallen.
+                yield held[0], held[1] * np.where(self._is_fall, 1 - 0.9 * is_up_again(movement), 1)
+            scores = combine(look.logits, movement, self._vocabulary)
+            if (scores[self._is_fall] > 0.2).any() and not tube.is_last:
+                self._possible_falls[tube.person] = tube, scores
+            else:
+                yield tube, scores
+
+    def _look_at(self, tubes: Sequence[Tube]) -> list[_Look]:
         # Equal logits favour no action, and leave the specks in the distance to their tracks.
         looks = [_Look(np.zeros(len(self._vocabulary.prompts))) for _ in tubes]
         needed = []
@@ -59,8 +73,7 @@ class WordScorer:
             logits = self._network(np.stack([tubes[index].pictures for index in batch]), self._vocabulary.prompts)[0]
             for index, row in zip(batch, logits, strict=True):
                 looks[index].logits = row
-        movements = [measure(tube, self._camera) for tube in tubes]
-        return [combine(look.logits, each, self._vocabulary) for look, each in zip(looks, movements, strict=True)]
+        return looks
 
 
 def combine(logits: Array, movement: Movement, vocabulary: Vocabulary) -> Array:

@@ -87,7 +87,7 @@ class Tracker:
         clothing = describe(image, found.boxes, self._camera)
         matches = match(self._live, sought, found, clothing, now_s)
         covers = sphere.overlaps(found.boxes, found.boxes)[1]
-        crowded, inside = (covers > 0.15).sum(0) > 1, ((covers > 0.6) & (covers > covers.T)).any(0)
+        crowded, inside = (covers > 0.15).sum(0) > 1, ((covers > 0.6) & (covers > covers.T)).sum(0) > 0
 
         for track in list(self._live):
             if (index := matches.get(track)) is not None:

@@ -38,9 +38,8 @@ def stream_findings(
 
     cutter, builder = TubeCutter(camera), EventBuilder(scorer.actions)
     for stretch in stretches:
-        tubes = cutter.add(stretch)
         findings = Findings(stretch, [], [])
-        for tube, scores in zip(tubes, scorer(tubes), strict=True):
+        for tube, scores in scorer(cutter.add(stretch)):
             findings.scores.extend(_rows(tube, scorer.actions, scores))
             findings.events.extend(builder.add(tube, scores))
         yield findings

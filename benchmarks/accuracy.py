@@ -1,0 +1,46 @@
+"""Accuracy under default settings on each sample set, as judged by the independent scorer."""
+
+import csv
+import sys
+from pathlib import Path
+
+from common import DOWNLOOK, arguments, run, score
+
+STILLS = {
+    "cepdof-sample": ("video_0", "annotations/video_0.json"),
+    "fisheye-stills": ("images", "labels.json"),
+    "equirect-meetings": ("images", "labels.json"),
+}
+SETS = ["360action", "staged", *STILLS, "pets09-s2l1"]
+
+
+def measure(name: str, shared: Path, work: Path) -> dict[str, float]:
+    data, out = shared / "data" / name, work / name
+    if name == "360action":
+        run(*DOWNLOOK, "analyze", data, "-o", out, "--actions", (data / "actions.txt").read_text().strip())
+        return score(shared, "clips", data / "people.csv", out)
+    if name == "pets09-s2l1":
+        run(*DOWNLOOK, "analyze", data / "vtest.avi", "-o", out)
+        return score(shared, "pets", data / "PETS2009-S2L1.xml", out / "vtest")
+    if name in STILLS:
+        pictures, labels = STILLS[name]
+        run(*DOWNLOOK, "analyze", data / pictures, "-o", out)
+        return score(shared, "stills", data / labels, out)
+
+    stage = work / "staged-clips"
+    if not (stage / "labels.csv").exists():
+        cast = "--actors", "lyova,shahar", "--clips", 30, "--seed", 2
+        run(sys.executable, shared / "tools/stage.py", shared / "data/weizmann", stage, *cast)
+    with (stage / "labels.csv").open() as file:
+        actions = sorted({action for row in csv.DictReader(file) for action in row["labels"].split(";") if action})
+    run(*DOWNLOOK, "analyze", stage / "clips", "-o", out, "--actions", ",".join(actions))
+    return score(shared, "staged", stage, out)
+
+
+if __name__ == "__main__":
+    parser = arguments(__doc__)
+    parser.add_argument("sets", nargs="*", default=SETS, metavar="SET", help=", ".join(SETS))
+    args = parser.parse_args()
+    for name in args.sets:
+        figures = measure(name, args.shared, args.work)
+        print(f"{name}: " + ", ".join(f"{key} {value}" for key, value in figures.items()), flush=True)

@@ -1,0 +1,43 @@
+"""What the benchmarks share. They read the sample data and tools in `--shared`, which is not part of the project."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+DOWNLOOK = [sys.executable, "-m", "downlook"]
+
+
+def arguments(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--shared", type=Path, default=Path(__file__).resolve().parents[2] / "shared")
+    parser.add_argument("--work", type=Path, default=Path("out/benchmarks"), help="where inputs and results go")
+    return parser
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak_mb: float
+
+
+def run(*command: object) -> Cost:
+    """The wall time and peak memory of a whole process, which has to succeed."""
+    started_s = time.perf_counter()
+    process = subprocess.Popen([str(part) for part in command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    assert process.stderr is not None
+    said = process.stderr.read().decode()
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{said}")
+    return Cost(time.perf_counter() - started_s, usage.ru_maxrss / 1024)
+
+
+def score(shared: Path, *arguments: object) -> dict[str, float]:
+    command = [sys.executable, shared / "tools/score.py", *arguments]
+    return json.loads(subprocess.check_output([str(part) for part in command]))
