@@ -5,8 +5,9 @@ from collections import Counter, defaultdict
 import numpy as np
 from shapely import affinity, box
 
+from downlook.geometry.boxes import enclose
 from downlook.geometry.camera import Camera
-from downlook.geometry.lenses import EquirectLens, FlatLens
+from downlook.geometry.lenses import EquirectLens, FlatLens, unit
 from downlook.synthetic.figures import Outfit
 from downlook.synthetic.scenes import Actor, Scene, Step, ceiling_fisheye
 
@@ -73,3 +74,14 @@ def people_of_actors(result, truths):
     for truth, row in pair_up(result, truths):
         counts[truth.actor][row and row.person] += 1
     return counts
+
+
+def body_box(body):
+    """The box on the sphere around a figure's capsules."""
+    around = unit(np.random.default_rng(0).normal(size=(80, 3)))
+    tips, radii = np.vstack([body.starts, body.ends]), np.tile(body.radii, 2)
+    return enclose(unit((tips[:, None] + radii[:, None, None] * around).reshape(-1, 3)))
+
+
+def standing_box(spot_m, lens_height_m):
+    return body_box(Actor(tuple(spot_m), [Step("standing still", 1)]).at(0, lens_height_m).body)

@@ -3,6 +3,8 @@
 import signal
 import sys
 
+import typer
+
 from downlook.cli.commands import app
 from downlook.cli.terminal import say_error
 from downlook.errors import DownlookError
@@ -12,7 +14,10 @@ def main() -> None:
     # Leave by an exception, as Ctrl-C does, so that drafts are cleared away.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
-        app(prog_name="downlook")
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="downlook", standalone_mode=False))
     except DownlookError as error:
-        say_error(error)
+        say_error(str(error))
+        sys.exit(2)
+    except typer.TyperException as error:
+        say_error(f"{error.format_message().rstrip('.')}; see --help")
         sys.exit(2)

@@ -12,7 +12,6 @@ from downlook.errors import DownlookError
 
 app = typer.Typer(
     help="Who did what, where and when in video shot from above.",
-    no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -56,9 +55,7 @@ def _root(
 
 @app.command()
 def analyze(
-    inputs: Annotated[
-        list[Path], typer.Argument(metavar="INPUT...", help="Videos, stills or folders.", readable=False)
-    ],
+    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT", help="Videos, stills or folders.", readable=False)],
     out: Annotated[Path, _option("OUT", "Each input's results go to OUT/<its name>/.", "-o", "--out")],
     actions: Annotated[str | None, _option('"A,B"', "Actions to look for, in words, instead of the usual 24.")] = None,
     lens: Lens = None,

@@ -25,7 +25,7 @@ def say(text: str, stream: TextIO | None = None) -> None:
     )
 
 
-def say_error(error: Exception) -> None:
+def say_error(error: object) -> None:
     say(f"error: {error}", sys.stderr)
 
 

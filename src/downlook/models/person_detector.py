@@ -30,6 +30,7 @@ class PersonDetector(nn.Module):
             scores = logits.softmax(-1)
             anything = 1 - scores[..., -1]
         else:
-            scores = logits.sigmoid()
+            # These are trained to hold back. Put them on DETR's scale, which the thresholds are set for.
+            scores = (2 * logits + 1.5).sigmoid()
             anything = scores.amax(-1)
         return scores[..., self.person_classes].amax(-1), anything, output.pred_boxes.float()

@@ -20,6 +20,7 @@ from downlook.pipeline.prelude import settle_camera
 from downlook.pipeline.settings import Settings
 from downlook.pipeline.stream import stream_findings
 from downlook.records import Event, Position, Progress, no_progress, no_warning
+from downlook.results.camera_file import read_camera
 from downlook.results.drawing import annotate
 from downlook.results.folders import draft_result
 from downlook.results.recorder import Recorder
@@ -52,6 +53,8 @@ class Analyzer:
 
     def __init__(self, settings: Settings | None = None, progress: Progress = no_progress) -> None:
         self.settings, self._progress = settings or Settings(), progress
+        if self.settings.camera:  # a mistake in it is reported before any work, and once
+            read_camera(Path(self.settings.camera))
         self.networks = Networks(self.settings, progress)
 
     def analyze(self, source: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Result:

@@ -4,6 +4,7 @@ A result is built in a hidden draft folder beside its place and then renamed int
 replaces is moved into the draft first. Whatever stops a run, `_clear_away` can finish or undo that.
 """
 
+import glob
 import itertools
 import json
 import os
@@ -38,14 +39,14 @@ def draft_result(out: Path, source: Path) -> Iterator[Draft]:
         out.mkdir(parents=True, exist_ok=True)
         _clear_abandoned(out)
         workspace = Path(tempfile.mkdtemp(prefix=_DRAFT_PREFIX, dir=out))
-        try:
-            with FileLock(workspace / "lock"):
+        with FileLock(workspace / "lock"):
+            try:
                 draft = Draft(workspace / "new")
                 draft.folder.mkdir()
                 yield draft
                 draft.published = _publish(workspace, out, source)
-        finally:
-            _clear_away(workspace)
+            finally:
+                _clear_away(workspace)
 
 
 @contextmanager
@@ -73,22 +74,28 @@ def _writing_to(path: Path) -> Iterator[None]:
 
 
 def _publish(workspace: Path, out: Path, source: Path) -> Path:
-    stem = (source.stem if source.is_file() else Path(os.path.abspath(source)).name).strip() or "input"  # noqa: PTH100
-    stem = stem if stem.strip(".") else "input"
-    for number in itertools.count(1):
-        target = out / (stem if number == 1 else f"{stem}-{number}")
-        while not os.path.lexists(target) or _belongs_to(target, source):
-            # Each rename either happens whole or fails, so runs side by side need no lock.
+    """Each rename either happens whole or fails, so runs side by side need no lock."""
+    while True:
+        target = _place_for(source, out)
+        if _belongs_to(target, source):
             with suppress(FileNotFoundError):
-                aside = Path(tempfile.mkdtemp(prefix="old-", dir=workspace))
-                if _belongs_to(target, source):
-                    target.rename(aside / target.name)
-            try:
-                return (workspace / "new").rename(target)
-            except OSError:
-                if not os.path.lexists(target):
-                    raise
-    raise AssertionError("unreachable")
+                target.rename(Path(tempfile.mkdtemp(prefix="old-", dir=workspace), target.name))
+        try:
+            return (workspace / "new").rename(target)
+        except OSError:
+            if not os.path.lexists(target):
+                raise
+
+
+def _place_for(source: Path, out: Path) -> Path:
+    """The folder that is already this source's, or else the first name that is free."""
+    name = source.resolve().name if source.is_dir() else source.stem
+    stem = os.fsdecode(os.fsencode(name)[:240]) if name.strip(". ") else "input"
+    for folder in (out / stem, *out.glob(f"{glob.escape(stem)}-[0-9]*")):
+        if _belongs_to(folder, source):
+            return folder
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(out / name for name in names if not os.path.lexists(out / name))
 
 
 def _run_of(folder: Path) -> tuple[str, list[str]] | None:
@@ -108,7 +115,7 @@ def _clear_abandoned(out: Path) -> None:
     for workspace in out.glob(f"{_DRAFT_PREFIX}*"):
         with suppress(Timeout, OSError):
             # A very young draft may not have taken its lock yet.
-            if (workspace / "new").exists() or time.time() - workspace.stat().st_mtime > 5:
+            if any(workspace.glob("*/")) or time.time() - workspace.stat().st_mtime > 5:
                 with FileLock(workspace / "lock", timeout=0):
                     _clear_away(workspace)
 
