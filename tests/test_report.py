@@ -64,7 +64,10 @@ def test_the_page_shows_everyone_and_every_event(demo, visit):
     assert page.locator(".event strong").all_inner_texts() == [event.action for event in demo.events]
     assert page.locator(".bar").count() == page.locator(".clip img").count() == len(demo.events)
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    page.wait_for_function("new DOMMatrix(getComputedStyle(document.querySelector('.clip img')).transform).e < 0")
+    clip = page.locator(".clip img").first
+    clip.evaluate("image => image.getAnimations().forEach(moving => { moving.pause(); moving.currentTime = 600; })")
+    frame_px = clip.locator("..").bounding_box()
+    assert clip.bounding_box()["x"] == pytest.approx(frame_px["x"] - 2 * frame_px["width"], abs=1)  # its third frame
 
 
 def test_filters_narrow_the_events_the_timeline_and_the_map(demo, visit):

@@ -142,7 +142,7 @@ def tiny_detector(kind, labels):
     config = hf.RTDetrV2Config(
         backbone_config=backbone,
         encoder_in_channels=[16, 32, 64],
-        decoder_layers=1,
+        decoder_layers=2,
         num_queries=10,
         id2label=labels,
         initializer_range=0.1,

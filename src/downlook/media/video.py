@@ -76,8 +76,7 @@ class Video:
             self._display = _Display(first, float(stream.sample_aspect_ratio or 1))
             self._start_s = first.time or 0.0
             self._is_bare = bool(container.format.flags & _NO_TIMESTAMPS)
-            rate = stream.codec_context.framerate if self._is_bare else stream.average_rate
-            self._step_s = 1 / float(rate or stream.guessed_rate or 25)
+            self._step_s = 1 / _frame_rate(stream, self._is_bare)
             self.fps: float | None = 1 / self._step_s
             self.duration_s = _stated_duration_s(container, stream)
         self.size_px = self._display.size_px
@@ -161,6 +160,15 @@ def _decode(container: InputContainer, stream: VideoStream, faults: list[str]) -
             if frame.is_corrupt:
                 note("corrupt frames")
             yield frame
+
+
+def _frame_rate(stream: VideoStream, is_bare: bool) -> float:
+    average = float((stream.codec_context.framerate if is_bare else stream.average_rate) or 0)
+    usual = float(stream.guessed_rate or 0)
+    # A recorder that pauses while nothing moves has an average far below the rate that it films at.
+    if not is_bare and 2.2 * average < usual <= 240:
+        return usual
+    return average or 25
 
 
 def _stated_duration_s(container: InputContainer, stream: VideoStream) -> float | None:

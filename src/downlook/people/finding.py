@@ -27,7 +27,7 @@ def close_up(box: Array, turn_rad: float = 0.0, margin: float = CLOSE_UP_MARGIN)
 
 def find_people(image: Image, views: Sequence[View], camera: Camera, detector: Detector) -> Detections:
     """Everyone whom `views` show, once each, best first. The subject of a close-up counts even as a mere shape."""
-    boxes, scores, trust, view_numbers = [], [], [], []
+    boxes, scores, trust, is_cut, view_numbers = [], [], [], [], []
     for number, (view, rows) in enumerate(zip(views, detector(look(image, views, camera)), strict=True)):
         half_view = np.array(view.size_px) / 2
         off_center = np.abs(rows[:, :2] + 0.5 - half_view)
@@ -40,12 +40,13 @@ def find_people(image: Image, views: Sequence[View], camera: Camera, detector: D
         scores.append(rows[kept, 4])
         centrality = 1 - 0.3 * (off_center / half_view).max(1) * isinstance(view, CloseUp)
         trust.append((rows[:, 4] ** 2 * centrality * np.where(cut, 0.3, 1))[kept])
+        is_cut.append(cut[kept])
         view_numbers.append(np.full(kept.sum(), number))
     if not views:
         return NOBODY
     found = Detections(np.concatenate(boxes), np.concatenate(scores))
     seen = camera.sees(found.boxes[:, :3])
-    return _merge(found[seen], np.concatenate(trust)[seen], np.concatenate(view_numbers)[seen])
+    return _merge(found[seen], *(np.concatenate(column)[seen] for column in (trust, is_cut, view_numbers)))
 
 
 def least_sizes_rad(found: Detections, camera: Camera) -> Array:
@@ -57,7 +58,7 @@ def least_sizes_rad(found: Detections, camera: Camera) -> Array:
     return np.maximum(least, 0.35 * adult_sizes_rad(found.boxes[:, :3], height_m) * (found.scores < 0.95))
 
 
-def _merge(found: Detections, trust: Array, view_numbers: Array) -> Detections:
+def _merge(found: Detections, trust: Array, is_cut: Array, view_numbers: Array) -> Detections:
     if not len(found):
         return NOBODY
     iou, covers = sphere.overlaps(found.boxes, found.boxes)
@@ -66,6 +67,7 @@ def _merge(found: Detections, trust: Array, view_numbers: Array) -> Detections:
     sure = found.scores > 0.85
     told_apart = (view_numbers[:, None] == view_numbers) & sure[:, None] & sure
     same = np.where(told_apart, (iou > 0.7) | ((nested > 0.95) & (iou > 0.4)), (iou > 0.45) | (nested > 0.75))
+    same |= (covers > 0.4) & is_cut & ~told_apart
 
     free, boxes, scores = np.ones(len(found), bool), [], []
     for index in np.argsort(-trust):

@@ -10,6 +10,7 @@ from downlook.people.vanishing import Edges
 from downlook.records import Array
 
 _LEAST_SUPPORT = 0.04  # twice what chance gives
+_CLEAR_ROOM_SHARE = 0.3
 _CONVINCING = 3.0  # in nats: two people who stand as they should
 
 
@@ -45,8 +46,12 @@ def find_down(level: Array, edges: Edges | None, spines: Iterable[Spine]) -> Arr
 def _near(edges: Edges, seeds: Sequence[Array]) -> list[_Candidate]:
     candidates = []
     for point in map(edges.refine, seeds):
-        if (support := edges.support(point)) > _LEAST_SUPPORT:
-            evidence = np.log(support / _LEAST_SUPPORT) + 3 * np.log(edges.room(point)[0] / 0.1)
+        support, (room_share, axes) = edges.support(point), edges.room(point)
+        if support <= _LEAST_SUPPORT and room_share > _CLEAR_ROOM_SHARE:
+            # A tiled floor shows the way down by its two level axes, with hardly a vertical in sight.
+            point = edges.refine_room(axes)[0]
+        if support > _LEAST_SUPPORT or room_share > _CLEAR_ROOM_SHARE:
+            evidence = np.log(max(support / _LEAST_SUPPORT, 0.5)) + 3 * np.log(room_share / 0.1)
             candidates += [_Candidate(point, evidence), _Candidate(-point, evidence)]
     return candidates
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from downlook.geometry.camera import DOWN, Camera
 from downlook.geometry.views import CloseUp, Panorama, View, pixel_grid
-from downlook.people.detector import Detector
+from downlook.people.detector import MIN_SCORE, Detector
 from downlook.people.finding import close_up, find_people
 from downlook.records import Detections, Image
 
@@ -61,4 +61,6 @@ def _seen_share(view: View, camera: Camera) -> float:
 def survey(image: Image, camera: Camera, detector: Detector, levels: int = 3) -> Detections:
     """Everyone in a picture. Tiles propose, and a close-up of each proposal decides."""
     proposed = find_people(image, survey_views(camera, levels), camera, detector)
-    return find_people(image, [close_up(box) for box in proposed.boxes], camera, detector)
+    # Tiles cut large people short, so the close-ups leave room.
+    views = [close_up(box, margin=1.8) for box in proposed.boxes[proposed.scores > MIN_SCORE]]
+    return find_people(image, views, camera, detector)

@@ -26,6 +26,7 @@ DELAY_S = PATIENCE_S + KEY_STEP_S
 _FOLLOW_STEP_S = 1 / 16
 _LEAST_SCORE_TO_START = 0.5
 _LEAST_SCORE_ALONE = 0.7
+_LOOKS_TO_CONFIRM = 3
 
 
 @dataclass
@@ -127,9 +128,9 @@ class Tracker:
             return
         last_s, self._attention = self._waiting[-1].times_s[-1], None
         for track in list(self._live):
-            # There was no time to confirm these, so the detector's word has to do.
-            is_sure = track.looks == 1 and track.scores[0] > (_LEAST_SCORE_ALONE if len(self._waiting) == 1 else 0.95)
-            track.confirmed |= is_sure or (not track.misses and track.belief > 0.15 * track.looks)
+            # A still, or a few frames, leaves no time to confirm anyone. The detector's word has to do.
+            if len(self._waiting) <= _LOOKS_TO_CONFIRM and not track.misses:
+                track.confirmed |= track.scores[-1] > _LEAST_SCORE_ALONE
             self._end(track, track.seen_s + KEY_STEP_S / 2 if track.misses > 1 else last_s)
         while self._waiting:
             yield self._settle(self._waiting[1].times_s[0] if len(self._waiting) > 1 else last_s + frame_step_s)

@@ -85,6 +85,15 @@ class Edges:
         best = shares.argmax()
         return float(shares[best]), np.array([axis, others[best], others[best + 90]])
 
+    def refine_room(self, axes: Array) -> Array:
+        """Turn three axes (3, 3) together until the edges run along them best."""
+        for slack_rad in _SLACK_RAD * np.array([2, 1.5, 1, 1]):
+            roots = np.sqrt(self.agreement(axes, slack_rad) * self.weights)
+            slopes = np.cross(axes[:, None], self.normals) * roots[..., None]
+            turn = np.linalg.lstsq(slopes.reshape(-1, 3), -(axes @ self.normals.T * roots).ravel())[0]
+            axes = axes @ cv2.Rodrigues(turn)[0].T
+        return axes
+
 
 def estimate_fov_deg(lens: FisheyeLens, segments: Array) -> float | None:
     """The field of view under which the scene's edges run most nearly along three axes at right angles.
