@@ -24,10 +24,11 @@ def number_of(picture):
     return round((float(picture[picture.shape[0] // 2, picture.shape[1] // 2, 1]) - 20) / 6)
 
 
-def encode(path, ticks=range(40), rate=10, codec="libx264", pix_fmt="yuv420p", aspect=None, **options):
+def encode(path, ticks=range(40), rate=10, codec="libx264", pix_fmt="yuv420p", aspect=None, colorspace=2, **options):
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, rate, {"g": "8", "crf": "10"} if codec == "libx264" else {})
         stream.width, stream.height, stream.pix_fmt = 96, 64, pix_fmt
+        stream.codec_context.colorspace = colorspace
         if aspect:
             stream.codec_context.sample_aspect_ratio = aspect
         for index, tick in enumerate(ticks):
@@ -91,6 +92,31 @@ def test_the_display_matrix_is_obeyed(tmp_path, matrix, shown):
     frame, expected = read(tmp_path / "turned.mp4")[0][0], shown(numbered(0))
     assert frame.grey(1000).shape == expected.shape[:2]
     assert np.median(np.abs(frame.rgb().astype(int) - expected)[expected[..., 0] == 255]) < 10
+
+
+def test_a_colour_tag_that_ffmpeg_cannot_convert_does_not_stop_the_reading(tmp_path):
+    frames, _ = read(encode(tmp_path / "ycgco.mp4", colorspace=8))
+    assert [number_of(frame.rgb()) for frame in frames] == list(range(40))
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi", "a.ts", "a.h264", "a.png", "a.jpg"])
+def test_random_damage_gives_frames_or_a_refusal(tmp_path, name):
+    path, rng, outcomes = tmp_path / name, np.random.default_rng(0), set()
+    Image.fromarray(numbered(0)).save(path) if path.suffix in (".png", ".jpg") else encode(path, range(12))
+    sound = np.frombuffer(path.read_bytes(), np.uint8)
+    for attempt in range(40):
+        hurt = sound[: (len(sound), len(sound), 10, len(sound) // 2)[attempt % 4]].copy()
+        hurt[rng.integers(len(hurt), size=attempt // 2)] = rng.integers(256, size=attempt // 2)
+        path.write_bytes(hurt.tobytes())
+        try:
+            source = open_source(path)
+        except DownlookError:
+            outcomes.add("refused")
+            continue
+        outcomes.add("read")
+        assert source.samples(8)
+        assert {frame.rgb().shape[1::-1] for frame in source.frames(print)} == {source.size_px}
+    assert outcomes == {"read", "refused"}
 
 
 def test_pixels_are_made_square(tmp_path):

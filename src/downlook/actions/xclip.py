@@ -29,7 +29,7 @@ def encode_phrases(phrases: Sequence[str], device: Device, progress: Progress) -
     weights = locate(ACTION_MODEL, progress, _FILES)
     example = np.array([[49406, 320, 2533, 49407, 49407]] * 2)
     build = partial(build_half, "PhraseEncoder")
-    blueprint = Blueprint("phrase-encoder-1", weights, build, (example,), ((0, 1),))
+    blueprint = Blueprint("phrase-encoder-1", weights, build, (example,), ((0, 1),), half_weights=True)
     network = cache(lambda: device.load(blueprint, progress))
 
     def encode(texts: Sequence[str]) -> Array:
@@ -50,7 +50,9 @@ def load_tube_scorer(device: Device, progress: Progress) -> Network:
     """Takes tubes' pictures and encoded phrases, and gives logits and features."""
     examples = np.zeros((1, TUBE_FRAMES, *TUBE_PX[::-1], 3), np.uint8), np.ones((5, 512), np.float32)
     weights = locate(ACTION_MODEL, progress, _FILES)
-    blueprint = Blueprint("action-model-1", weights, partial(build_half, "TubeScorer"), examples, ((), (0,)))
+    blueprint = Blueprint(
+        "action-model-1", weights, partial(build_half, "TubeScorer"), examples, ((), (0,)), half_weights=True
+    )
     return device.load(blueprint, progress)
 
 

@@ -1,6 +1,7 @@
 """Video files, as a player shows them."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from downlook.records import Frame, Image, Warn
 # FFmpeg would draw a text file as a video, and follow a playlist wherever it points.
 _NOT_FOOTAGE = {"tty", "bin", "xbin", "adf", "idf", "concat", "hls", "dash", "sdp"}
 _OPEN_OPTIONS = {"protocol_whitelist": "file"}
+_BT709, _CONVERTIBLE_COLOURS = 1, (*range(8), 9)  # FFmpeg's converter refuses the other tags outright
 _SEEK_BEYOND_S = 4.0
 _NO_TIMESTAMPS = 0x80  # FFmpeg's AVFMT_NOTIMESTAMPS: a bare stream, whose stamps are guesses
 
@@ -40,6 +42,8 @@ class _Display:
     def show(self, frame: av.VideoFrame, pixel_format: str, size_px: tuple[int, int]) -> Image:
         width, height = size_px[::-1] if self._transposed else size_px
         reformat = self._reformatters[pixel_format].reformat
+        if frame.colorspace not in _CONVERTIBLE_COLOURS:
+            frame.colorspace = _BT709
         if frame.interlaced_frame:
             picture = cv2.resize(reformat(frame, format=pixel_format).to_ndarray()[::2], (width, height))
         else:
@@ -104,10 +108,13 @@ class Video:
     def frames(self, warn: Warn) -> Iterator[Frame]:
         faults: list[str] = []
         time_s, shift_s, lasts_s = -self._step_s, -self._start_s, self._step_s
+        latest_s = self._start_s + 2 * (self.duration_s or math.inf) + 60
         with self._open() as (container, stream):
             for index, stored in enumerate(_decode(container, stream, faults)):
                 expected_s = time_s + self._step_s
-                stamp_s = expected_s if self._is_bare or stored.pts is None else stored.time + shift_s
+                # A stamp long after the file's own end is damage.
+                is_stamped = not self._is_bare and stored.pts is not None and stored.time < latest_s
+                stamp_s = stored.time + shift_s if is_stamped else expected_s
                 if stamp_s < time_s - 1:  # the recorder's clock started again
                     shift_s, stamp_s = shift_s + expected_s - stamp_s, expected_s
                 time_s = stamp_s if stamp_s > time_s else time_s + self._step_s / 10
@@ -168,7 +175,7 @@ def _frame_rate(stream: VideoStream, is_bare: bool) -> float:
     # A recorder that pauses while nothing moves has an average far below the rate that it films at.
     if not is_bare and 2.2 * average < usual <= 240:
         return usual
-    return average or 25
+    return average if 1e-3 < average <= 1000 else 25
 
 
 def _stated_duration_s(container: InputContainer, stream: VideoStream) -> float | None:

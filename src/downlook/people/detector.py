@@ -88,7 +88,7 @@ def load_detector(
     fixed_size_px = _fixed_size_px(weights)
     width, height = fixed_size_px or (480, 320)
     blueprint = Blueprint(
-        "person-detector-2",
+        "person-detector-1",
         weights,
         build_detector,
         examples=(np.zeros((1, height, width, 3), np.uint8),),

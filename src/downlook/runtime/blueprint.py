@@ -36,3 +36,5 @@ class Blueprint:
     free_axes: tuple[tuple[int, ...], ...]
     """For each input, the axes whose length may differ from the example's."""
     int8: Int8 | None = None
+    half_weights: bool = False
+    """Store weights in 16 bits. The CPU still computes in 32, but keeps half as much mapped in memory."""

@@ -27,7 +27,7 @@ def cache_entry(blueprint: Blueprint, variant: object) -> Path:
     else:
         weights = [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(folder.glob("*.*"))]
     shapes = [example.shape for example in blueprint.examples], blueprint.free_axes
-    key = repr((weights, shapes, bool(blueprint.int8), variant))
+    key = repr((weights, shapes, bool(blueprint.int8), blueprint.half_weights, variant))
     return cache_root() / f"{blueprint.name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
 
 

@@ -33,7 +33,7 @@ def convert(blueprint: Blueprint, target: Path) -> None:
             preset=nncf.QuantizationPreset.MIXED,
             ignored_scope=floats,
         )
-    ov.save_model(graph, target, compress_to_fp16=False)
+    ov.save_model(graph, target, compress_to_fp16=blueprint.half_weights)
 
 
 if __name__ == "__main__":
