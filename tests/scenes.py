@@ -32,6 +32,7 @@ HARD_SCENES = {
     "across the seam": Scene(EQUIRECT, [walker((-2.5, 2.2), (2.5, 2.2), 4)], 4, fps=10),
     "under the lens": Scene(ceiling_fisheye(), [walker((-3, -0.6), (3, 0.6), 6)], 6, fps=10),
     "under a 360 camera": Scene(EQUIRECT, [walker((-3, -0.6), (3, 0.6), 6)], 6, fps=10),
+    "two frames a second": Scene(ceiling_fisheye(), [walker((-3, 2.5), (3, 2.5), 5)], 5, fps=2),
     "at the rim": Scene(ceiling_fisheye(fov_deg=180), [walker((5.8, -2), (5.8, 2), 4)], 4, fps=10),
     "crossing": Scene(
         ceiling_fisheye(), [walker((-3, 2.2), (3, 2.2), 5), walker((3, 2.8), (-3, 2.8), 5, BLUE)], 5, fps=10

@@ -10,11 +10,16 @@ import downlook
 from downlook.actions.events import EventBuilder
 from downlook.actions.movement import measure
 from downlook.actions.phrases import DEFAULT_ACTIONS, PAPER_ACTIONS, parse_actions
+from downlook.actions.scoring import combine
 from downlook.actions.tubes import Tube, TubeCutter
+from downlook.actions.vocabulary import build_vocabulary
+from downlook.actions.xclip import ACTION_MODEL, encode_phrases, load_tube_scorer
 from downlook.media.pictures import PictureFrame
-from downlook.records import Stretch, Trail
-from downlook.synthetic.render import film
-from downlook.synthetic.scenes import Actor, Scene, Step, ceiling_fisheye
+from downlook.models.xclip import TubeScorer
+from downlook.records import Stretch, Trail, no_progress
+from downlook.runtime.devices import Device
+from downlook.synthetic.render import Renderer, film
+from downlook.synthetic.scenes import Actor, Scene, Step, ceiling_fisheye, random_scene
 
 CAMERA = ceiling_fisheye(96)
 
@@ -130,6 +135,34 @@ def test_movement_follows_meaning_and_not_spelling(models, three_paces):
 def test_a_list_of_one_does_not_force_an_event(models, three_paces):
     result = downlook.analyze(three_paces, actions=["brushing teeth"])
     assert (result.people, result.events) == (3, [])
+
+
+def test_a_person_walks_and_phones_at_once(models):
+    actions = ["walking", "standing still", "talking on the phone", "eating"]
+    vocabulary = build_vocabulary(actions, lambda phrases: encode_phrases(phrases, Device("cpu"), no_progress))
+    logits = 3.0 * vocabulary.synonyms[2]  # X-CLIP sees a phone call, and nothing else
+    scores = combine(logits, movement_of(walker((-1, 3), (1, 3), 2)), vocabulary)
+    assert (scores > 0.5).tolist() == [True, False, True, False]
+
+
+def test_the_compiled_halves_agree_with_transformers(models):
+    import torch
+    from transformers import AutoTokenizer, XCLIPModel
+
+    phrases = ["a person waving", "someone who sits on a long bench"]
+    pictures = np.stack([Renderer(random_scene(1)).render(0)[0][200 + 9 * i :, 300:][:192, :128] for i in range(8)])
+    pixels = (torch.from_numpy(pictures) / 255 - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor(
+        [0.229, 0.224, 0.225]
+    )
+    tokens = AutoTokenizer.from_pretrained(ACTION_MODEL)(phrases, padding=True, return_tensors="pt")
+    with torch.no_grad():
+        whole = XCLIPModel.from_pretrained(ACTION_MODEL)
+        expected = whole(**tokens, pixel_values=pixels.movedim(-1, 1)[None], interpolate_pos_encoding=True)
+        prompts = encode_phrases(phrases, Device("cpu"), no_progress)
+        in_a_batch = TubeScorer(whole)(torch.from_numpy(np.stack([pictures // 2, pictures])), torch.from_numpy(prompts))
+    logits = load_tube_scorer(Device("cpu"), no_progress)(pictures[None], prompts)[0]
+    assert logits[0] == pytest.approx(expected.logits_per_video[0].numpy(), abs=0.03)
+    assert logits[0] == pytest.approx(in_a_batch[0][1].numpy(), abs=0.03)
 
 
 def test_a_fall_is_reported_and_bending_down_is_not_one(analyzer, tmp_path):

@@ -3,10 +3,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from scenes import BLUE, EQUIRECT, RAISED_FLAT, YELLOW
 from scipy.optimize import linprog
 from scipy.spatial.transform import Rotation
 
+import downlook
 from downlook.geometry.camera import Camera
 from downlook.geometry.lenses import EquirectLens, unit
 from downlook.people.calibration import estimate_camera
@@ -58,7 +60,8 @@ def test_the_image_circle_is_found(change, shift):
         (lambda: empty_room(EQUIRECT), "equirect"),
         (lambda: empty_room(RAISED_FLAT), "flat"),
         (lambda: empty_room(RAISED_FLAT)[:400].copy(), "flat"),  # twice as wide as high
-        (lambda: np.pad(empty_room(RAISED_FLAT), ((0, 0), (130, 130), (0, 0))), "flat"),
+        (lambda: np.pad(empty_room(RAISED_FLAT), ((0, 0), (200, 200), (0, 0))), "flat"),  # and so with bars
+        (lambda: np.pad(empty_room(RAISED_FLAT)[100:440], ((30, 30), (0, 0), (0, 0))), "flat"),
     ],
 )
 def test_other_lenses_are_told_apart(picture, kind):
@@ -72,6 +75,12 @@ def test_edges_give_the_nadir_and_the_field_of_view(fov_deg, tilt_deg, towards_d
     assert camera.nadir_px == pytest.approx(truth.nadir_px, abs=2)
     assert camera.lens.fov_deg == pytest.approx(fov_deg, abs=4)
     assert (camera.origins["nadir"], camera.origins["height"]) == ("estimated", "assumed")
+
+
+def test_two_unstitched_circles_are_refused(models, tmp_path):
+    Image.fromarray(np.hstack([empty_room(ceiling_fisheye())] * 2)).save(tmp_path / "raw.jpg")
+    with pytest.raises(downlook.DownlookError, match=r"raw\.jpg: holds two unstitched"):
+        downlook.calibrate(tmp_path / "raw.jpg")
 
 
 def test_a_tilted_360_camera_is_levelled():

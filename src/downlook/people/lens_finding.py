@@ -19,10 +19,16 @@ def is_equirectangular(grey: Image) -> bool:
     if abs(width / height - 2) > 0.03:
         return False
     small = cv2.resize(grey, (512, 256), interpolation=cv2.INTER_AREA).astype(np.float32)
-    across_seam = np.abs(small[:, 0] - small[:, -1]).mean()
-    unrelated = np.abs(small - np.roll(small, 128, axis=1)).mean()
-    poles_spread = max(small[0].std(), small[-1].std())
-    return bool(across_seam < 0.5 * unrelated or poles_spread < 0.15 * small.std())
+    # Black bars match each other too, and say nothing.
+    joins = np.abs(small[:, 0] - small[:, -1]).mean() < 0.5 * np.abs(small - np.roll(small, 128, axis=1)).mean()
+    pinches = max(small[0].std(), small[-1].std()) < 0.15 * small.std()
+    return bool((joins and small[:, 0].std() > 3) or (pinches and small[[0, -1]].mean() > 20))
+
+
+def has_two_circles(grey: Image) -> bool:
+    """As a 360° camera records, before its software stitches the picture."""
+    height, width = grey.shape
+    return width > 1.7 * height and all(find_circle(half) for half in np.array_split(grey, 2, axis=1))
 
 
 def find_circle(grey: Image) -> Circle | None:

@@ -3,11 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
+
 from downlook.errors import DownlookError
 from downlook.geometry.camera import Camera
 from downlook.geometry.lenses import FOV_LIMITS_DEG, EquirectLens
 from downlook.media.source import Source
 from downlook.people.calibration import SAMPLE_COUNT, Calibration, estimate_camera
+from downlook.people.lens_finding import has_two_circles
 from downlook.pipeline.networks import Networks
 from downlook.pipeline.settings import Settings
 from downlook.records import Progress, Warn
@@ -23,6 +26,8 @@ def settle_camera(
         detector = networks.detector
         progress(f"Calibrating {source.path.name}", None)
         samples = source.samples(SAMPLE_COUNT)
+        if not settings.lens_kind and has_two_circles(cv2.cvtColor(samples[-1], cv2.COLOR_RGB2GRAY)):
+            raise DownlookError(source.path, "holds two unstitched fisheye circles; export it as equirectangular")
         calibration = estimate_camera(samples, detector, settings.lens_kind, settings.fov_deg, settings.height_m)
     lens = calibration.camera.lens
     least, most = FOV_LIMITS_DEG[lens.kind]
