@@ -8,12 +8,14 @@ from scenes import BLUE, YELLOW, body_box, standing_box, walker
 
 import downlook
 from downlook.actions.events import EventBuilder
+from downlook.actions.kinds import KINDS
 from downlook.actions.movement import measure
 from downlook.actions.phrases import DEFAULT_ACTIONS, PAPER_ACTIONS, parse_actions
 from downlook.actions.scoring import combine
 from downlook.actions.tubes import Tube, TubeCutter
 from downlook.actions.vocabulary import build_vocabulary
 from downlook.actions.xclip import ACTION_MODEL, encode_phrases, load_tube_scorer
+from downlook.geometry.boxes import points_in
 from downlook.media.pictures import PictureFrame
 from downlook.models.xclip import TubeScorer
 from downlook.records import Stretch, Trail, no_progress
@@ -45,6 +47,15 @@ def test_moving_on_the_spot_is_not_travel(action):
     movement = movement_of(Actor((2.5, 1), [Step(action, 2)]))
     assert movement.speed < 0.12
     assert (movement.stoop > 0.2) == (action == "picking up something")
+
+
+def test_stepping_behind_a_desk_is_not_a_fall():
+    times_s, whole = np.arange(20) / 10, standing_box((3, 0), 3)
+    upper_part = np.array([*points_in(whole, np.array([[0, -0.32]]))[0], whole[3], 0.36 * whole[4]])
+    hidden = measure(tube(times_s=times_s, boxes=[whole] * 10 + [upper_part] * 10), CAMERA)
+    fallen = movement_of(Actor((3, -0.3), [Step("walking", 0.6, (3, 0)), Step("falling", 2)]))
+    assert hidden.drop > 0.5
+    assert KINDS["fall"].shape(hidden) < 0.1 < 0.9 < KINDS["fall"].shape(fallen)
 
 
 @given(st.integers(1, 90), st.sampled_from([0.5, 1, 5, 12.5, 29.97]))

@@ -61,6 +61,10 @@ def _on_stairs(m: Movement) -> float:
     return _above(m.speed, 0.12, 0.03) * (1 - _above(m.speed, 1.0, 0.08))
 
 
+def _rising(climb: float) -> float:
+    return 0.3 if math.isnan(climb) else _above(climb, 0.06, 0.03)
+
+
 def _stirring(m: Movement) -> float:
     return _above(m.stir, 0.02, 0.005)
 
@@ -93,7 +97,13 @@ def _stooping(m: Movement) -> float:
 
 def _falling(m: Movement) -> float:
     ends_low = (1 - _above(m.last_uprightness, 0.7, 0.06)) * min(2 * _shorter(m.last_stature, 0.75), 1)
-    return _above(m.drop, 0.3, 0.04) * ends_low * _stirring(m)
+    # Stepping behind a desk lowers a box as well, but does not widen it.
+    return _above(m.drop, 0.3, 0.04) * ends_low * _above(m.widening, 1.25, 0.1) * _stirring(m)
+
+
+def is_flat(m: Movement) -> float:
+    """Flatter at the end than bending gets."""
+    return 1 - _above(m.last_uprightness, 0.4, 0.04)
 
 
 def is_up_again(m: Movement) -> float:
@@ -150,7 +160,7 @@ KINDS = {
         "falling, falling down, collapsing on the floor, fallen on the floor | "
         "falls, collapsing, tripping, slipping, fainting, stumbling",
         told_from=("stoop", "sit"),
-        telltale=lambda m: 1 - _above(m.last_uprightness, 0.42, 0.04),  # flatter than bending gets
+        telltale=is_flat,
     ),
     "stoop": Kind(
         _any,
@@ -161,12 +171,12 @@ KINDS = {
     ),
     "ascend": Kind(
         _on_stairs,
-        lambda m: _above(m.climb, 0.06, 0.03),
+        lambda m: _rising(m.climb),
         "going up stairs | walking upstairs, climbing stairs, ascending, climbing a ladder",
     ),
     "descend": Kind(
         _on_stairs,
-        lambda m: _above(-m.climb, 0.06, 0.03),
+        lambda m: _rising(-m.climb),
         "going down stairs | walking downstairs, descending",
     ),
     "travel": Kind(
@@ -178,9 +188,13 @@ KINDS = {
     "together": Kind(
         lambda m: 1 - 0.9 * _above(m.speed, 0.5, 0.06),
         lambda m: (1 - _above(m.nearest, 0.65, 0.08)) * _stirring(m),
-        "shaking hands, pushing someone, fighting, hugging, giving something to someone | handshake, punching "
-        "someone, kicking someone, taking something from someone, handing something over, kissing, high five, "
-        "attacking someone, wrestling",
+        "shaking hands, hugging, giving something to someone | handshake, taking something from someone, "
+        "handing something over, kissing, high five",
+    ),
+    "clash": Kind(
+        _any,
+        lambda m: (1 - _above(m.nearest, 0.8, 0.08)) * _above(m.stir, 0.1, 0.02),
+        "fighting, pushing someone | punching someone, kicking someone, attacking someone, wrestling, shoving",
     ),
     "wave": Kind(
         lambda m: 1 - 0.85 * _above(m.speed, 0.25, 0.04),

@@ -7,7 +7,14 @@ import numpy as np
 from downlook.actions.tubes import Tube
 from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import Camera
-from downlook.geometry.floor import BODY_HEIGHT_M, head_and_feet, lens_heights_m, ranges_in_bodies, uprightness_of
+from downlook.geometry.floor import (
+    BODY_HEIGHT_M,
+    HEAD_AND_FEET,
+    head_and_feet,
+    lens_heights_m,
+    ranges_in_bodies,
+    uprightness_of,
+)
 from downlook.geometry.lenses import unit
 from downlook.records import Array
 
@@ -21,11 +28,13 @@ class Movement:
     speed: float
     """Over the floor, per second."""
     climb: float
-    """Upward, per second."""
+    """Upward, per second. NaN for a flat camera, whose tilt is not known."""
     stoop: float
     """By what share the body shortens or lengthens while the feet stay put."""
     drop: float
     """By what share it is lower at the end than it was."""
+    widening: float
+    """The box's last width over its first."""
     uprightness: float
     last_uprightness: float
     stature: float
@@ -51,7 +60,9 @@ def measure(tube: Tube, camera: Camera) -> Movement:
     heights = boxes[:, 4] / boxes[:, 4].max()
     statures = (camera.known_height_m or np.nan) / lens_heights_m(boxes)
     feet_shift = np.linalg.norm(ends[heights.argmin(), 1] - ends[heights.argmax(), 1]) / boxes[:, 4].max()
-    stoop = from_side * float(max(1 - heights.min() - 0.3 * feet_shift, 0))
+    # The border of the picture shortens a box too.
+    is_whole = camera.sees(sphere.points_in(boxes, 1.1 * HEAD_AND_FEET)).all()
+    stoop = is_whole * from_side * float(max(1 - heights.min() - 0.3 * feet_shift, 0))
     depths = ranges * boxes[:, 2]
     climb = from_side * float(np.median(depths[:-_SPAN] - depths[_SPAN:]) / span_s)
 
@@ -63,9 +74,10 @@ def measure(tube: Tube, camera: Camera) -> Movement:
     return Movement(
         # Going down a stair and going away from the lens cancel out in the picture, so the climb counts too.
         speed=float(np.hypot(speed, min(abs(climb), 0.7 * speed, 0.2))) * (1 - stoop),
-        climb=climb,
+        climb=np.nan if camera.lens.kind == "flat" else climb,
         stoop=stoop,
-        drop=from_side * float(1 - np.fmin(heights[-1], statures[-1] / np.fmax.reduce(statures))),
+        drop=is_whole * from_side * float(1 - np.fmin(heights[-1], statures[-1] / np.fmax.reduce(statures))),
+        widening=float(boxes[-1, 3] / boxes[:3, 3].min()),
         uprightness=float(np.median(uprightness)),
         last_uprightness=float(uprightness[-1]),
         stature=float(np.median(statures)),

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, softmax
 
-from downlook.actions.kinds import KINDS, is_up_again
+from downlook.actions.kinds import KINDS, is_flat, is_up_again
 from downlook.actions.movement import Movement, measure
 from downlook.actions.tubes import Tube
 from downlook.actions.vocabulary import Vocabulary
@@ -50,7 +50,9 @@ class WordScorer:
                 # Halfway through, bending down looks the same. Only who stays down has fallen.
                 yield held[0], held[1] * np.where(self._is_fall, 1 - 0.9 * is_up_again(movement), 1)
             scores = combine(look.logits, movement, self._vocabulary)
-            if (scores[self._is_fall] > 0.2).any() and not tube.is_last:
+            if tube.is_last:  # nothing follows, so only a body that is plainly flat counts
+                yield tube, scores * np.where(self._is_fall, 0.4 + 0.6 * is_flat(movement), 1)
+            elif (scores[self._is_fall] > 0.2).any():
                 self._possible_falls[tube.person] = tube, scores
             else:
                 yield tube, scores
