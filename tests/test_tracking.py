@@ -7,7 +7,10 @@ import numpy as np
 import pytest
 from scenes import HARD_SCENES, pair_up, people_of_actors, walker
 
+from downlook.geometry.lenses import unit
+from downlook.geometry.views import CloseUp
 from downlook.media.writing import write_video
+from downlook.people.finding import find_people
 from downlook.synthetic.render import Renderer, film
 from downlook.synthetic.scenes import Actor, Scene, Step, ceiling_fisheye
 
@@ -95,6 +98,15 @@ def test_a_recorder_that_pauses_starts_new_visits(analyzer, tmp_path):
         (2, "standing still", 60),
     ]
     assert max(event.end_s - event.start_s for event in events) < 2.5
+
+
+def test_an_upper_half_is_not_a_second_person_but_someone_behind_is():
+    whole, upper_half, behind = [80, 100, 40, 120, 0.95], [80, 68, 38, 56, 0.99], [92, 50, 36, 60, 0.95]
+    view, camera = CloseUp(unit(np.array([1.0, 0, 1])), 300, (160, 192)), ceiling_fisheye()
+    found = find_people(
+        np.zeros((720, 720, 3), np.uint8), [view], camera, lambda _: [np.array([whole, upper_half, behind])]
+    )
+    assert sorted(found.boxes[:, 4] * 300) == pytest.approx([60, 120], abs=3)
 
 
 def test_an_empty_room_is_a_success_with_empty_tables(analyzer, tmp_path):

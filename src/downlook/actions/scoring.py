@@ -94,7 +94,7 @@ def combine(logits: Array, movement: Movement, vocabulary: Vocabulary) -> Array:
     # Of the user's actions that go by looks, only the best keeps its full score. Those that go by the track
     # are not in this contest, so a person can walk and phone at once.
     behind = np.maximum(evidence[:count][purity < 0.5].max(initial=-np.inf) - evidence[:count], 0)
-    by_look *= np.where(behind > 0, 0.45 * np.exp(-behind / 2), 1)
+    by_look *= np.where(behind > 0, 0.29 * np.exp(-behind / 2), 1)
 
     best_of = {name: evidence[count:][kinds[count:] == name].max(initial=-np.inf) for name in KINDS}
     by_track = {name: _settle(name, movement, best_of) for name in set(kinds[:count][purity > 0])}

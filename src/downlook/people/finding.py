@@ -68,6 +68,12 @@ def _merge(found: Detections, trust: Array, is_cut: Array, view_numbers: Array) 
     told_apart = (view_numbers[:, None] == view_numbers) & sure[:, None] & sure
     same = np.where(told_apart, (iou > 0.7) | ((nested > 0.95) & (iou > 0.4)), (iou > 0.45) | (nested > 0.75))
     same |= (covers > 0.4) & is_cut & ~told_apart
+    # The detector often gives someone's upper half as well as the whole. The two share a head and shoulders.
+    width, height = found.boxes[:, 3:4], found.boxes[:, 4:5]
+    top_gap = sphere.offsets(found.boxes, found.boxes)[..., 1] + (height - height.T) / 2
+    is_upper_half = (covers > 0.8) & (iou < 0.7) & (np.abs(top_gap) < 0.08 * height) & (0.6 * width < width.T)
+    is_upper_half &= sure[:, None] & (0.75 * height > height.T)
+    same, trust = same | is_upper_half, np.where(is_upper_half.any(0), 0.3 * trust, trust)
 
     free, boxes, scores = np.ones(len(found), bool), [], []
     for index in np.argsort(-trust):

@@ -25,6 +25,7 @@ class Recorder(ExitStack):
         self._scores = self._growing.enter_context(open_table(folder, Score))
         self._clips = ClipStore(self.enter_context(tempfile.TemporaryFile(dir=folder)))  # noqa: SIM115
         self._busiest: Stretch | None = None
+        self._largest_crowd = -1.0
         self.events: list[Event] = []
         self.people = 0
 
@@ -35,8 +36,10 @@ class Recorder(ExitStack):
             self.events.append(event)
             self._clips.add(event, pictures)
         self.people = max([self.people, *(trail.person for trail in stretch.trails)])
-        if self._busiest is None or len(stretch.trails) > len(self._busiest.trails):
-            self._busiest = stretch
+        # By score, so that the report's picture shows people who are in plain sight.
+        shown = [trail for trail in stretch.trails if trail.frames[0] == stretch.key_frame.index]
+        if (crowd := sum(trail.scores[0] for trail in shown)) > self._largest_crowd:
+            self._busiest, self._largest_crowd = Stretch(stretch.key_frame, shown, []), crowd
 
     def finish(self, name: str, duration_s: float, actions: Sequence[str], warnings: Sequence[str]) -> None:
         assert self._busiest is not None, "every source has a frame"

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import Camera
-from downlook.geometry.views import FloorPlan, full_panorama, look
+from downlook.geometry.views import FloorPlan, Panorama, full_panorama, look
 from downlook.media.source import fit_within
 from downlook.media.writing import encode_webp
 from downlook.records import Array, Event, Image
@@ -88,13 +88,22 @@ def _calibrated_view(snapshot: Snapshot, camera: Camera) -> tuple[Image, list[li
         picture = cv2.resize(snapshot.image, fit_within(size_px, _VIEW_WIDTH_PX), interpolation=cv2.INTER_AREA)
         shapes = sphere.to_picture(boxes, camera)[:, :4]
     else:
-        panorama = full_panorama(camera, _VIEW_WIDTH_PX)
+        panorama = _with_seam_clear(full_panorama(camera, _VIEW_WIDTH_PX), boxes)
         picture, size_px = look(snapshot.image, [panorama], camera)[0], panorama.size_px
         stretch = 1 / np.maximum(np.hypot(boxes[:, 0], boxes[:, 1]), 0.2)
         sizes = boxes[:, 3:] * panorama.px_per_rad * np.column_stack([stretch, np.ones_like(stretch)])
         shapes = np.hstack([panorama.pixels(boxes[:, :3]), sizes])
     fractions = np.round(shapes / np.tile(size_px, 2), 4).tolist()
     return picture, [[person, *shape] for person, shape in zip(snapshot.boxes, fractions, strict=True)]
+
+
+def _with_seam_clear(panorama: Panorama, boxes: Array) -> Panorama:
+    """Turned, if anyone is near its ends, so that they fall in the widest gap between people."""
+    azimuths = np.sort(panorama.pixels(boxes[:, :3])[:, 0]) / panorama.px_per_rad
+    if not len(boxes) or (azimuths[0] > 0.5 and azimuths[-1] < 2 * np.pi - 0.5):
+        return panorama
+    gaps = np.diff(azimuths, append=azimuths[0] + 2 * np.pi)
+    return replace(panorama, left_rad=panorama.left_rad + azimuths[gaps.argmax()] + gaps.max() / 2)
 
 
 def _map(report: Report) -> tuple[Image, list[float]]:

@@ -13,7 +13,10 @@ const byId = (id) => document.getElementById(id);
 const count = (n, one, many) => `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
 const percent = (fraction) => `${(100 * fraction).toFixed(3)}%`;
 const personColour = (person) => data.palette[(person - 1) % data.palette.length];
-const actionColour = (action) => `hsl(${(205 + action * 137.5) % 360} 65% 76%)`;
+const totals = new Map();
+for (const event of events) totals.set(event.action, (totals.get(event.action) ?? 0) + 1);
+const commonestFirst = [...totals.keys()].sort((a, b) => totals.get(b) - totals.get(a));
+const actionColour = (action) => `hsl(${(205 + commonestFirst.indexOf(action) * 137.5) % 360} 65% 76%)`;
 const fits = (event) => chosen.action === null || event.action === chosen.action;
 
 function clock(seconds) {
@@ -60,10 +63,8 @@ function offerMore(key, total) {
 }
 
 function drawFilters() {
-  const totals = new Map();
-  for (const event of events) totals.set(event.action, (totals.get(event.action) ?? 0) + 1);
-  const buttons = [...totals].sort((a, b) => b[1] - a[1]).map(([action, total]) =>
-    choice({ action }, chosen.action === action, dot(actionColour(action)), `${data.actions[action]} (${total})`));
+  const buttons = commonestFirst.map((action) => choice({ action }, chosen.action === action,
+    dot(actionColour(action)), `${data.actions[action]} (${totals.get(action)})`));
   if (chosen.person !== null) buttons.push(choice({ person: null }, true, `Person ${chosen.person} ✕`));
   const focused = [...byId("filters").children].indexOf(document.activeElement);
   byId("filters").replaceChildren(choice({ action: null }, chosen.action === null, "All actions"), ...buttons);
