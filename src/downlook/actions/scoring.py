@@ -23,6 +23,7 @@ _MOTIONLESS_STIR = 0.01  # X-CLIP would see the same in the next such window
 _MOST_REUSES = 3
 _RIVALS_COUNTED = 8
 _LEAD_FOR_EVENT = 1.3  # in logits, over the mean of the strongest rivals
+_LEAD_FOR_STRANGE = 1.5  # on top: X-CLIP was trained on sports and hobbies, and sees them in blurred walkers
 _LEAD_SOFTNESS = 0.35
 
 
@@ -90,7 +91,8 @@ def combine(logits: Array, movement: Movement, vocabulary: Vocabulary) -> Array:
 
     rivals = np.where(vocabulary.synonyms[:count, count:], -np.inf, evidence[count:])
     leads = evidence[:count] - np.sort(rivals, 1)[:, -_RIVALS_COUNTED:].mean(1)
-    by_look = expit((leads - _LEAD_FOR_EVENT) / _LEAD_SOFTNESS) * allowed[:count]
+    needed = _LEAD_FOR_EVENT + _LEAD_FOR_STRANGE * vocabulary.strangeness[:count]
+    by_look = expit((leads - needed) / _LEAD_SOFTNESS) * allowed[:count]
     # Of the user's actions that go by looks, only the best keeps its full score. Those that go by the track
     # are not in this contest, so a person can walk and phone at once.
     behind = np.maximum(evidence[:count][purity < 0.5].max(initial=-np.inf) - evidence[:count], 0)

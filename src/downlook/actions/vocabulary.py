@@ -27,6 +27,8 @@ class Vocabulary:
     """From 0 to 1, how surely each phrase asks of the track what its kind does."""
     purity: Array
     """From 0 to 1, how far it means nothing more than that: "jogging" does, and "jogging with a dog" does not."""
+    strangeness: Array
+    """From 0 to 1, how far it is from every everyday example."""
     synonyms: Array
     """Which phrases mean the same, and so do not compete: (phrases, phrases)."""
     prompts: Array
@@ -61,6 +63,7 @@ def build_vocabulary(actions: Sequence[str], encode: Callable[[Sequence[str]], A
         kinds=np.array([name for _, name in examples])[likeness.argmax(1)],
         kinship=np.interp(likeness.max(1), (0.3, 0.45), (0, 1)),
         purity=np.interp(likeness.max(1), (0.43, 0.55), (0, 1)) * ~is_compound,
+        strangeness=np.interp(likeness.max(1), (0.6, 0.78), (1, 0)),
         synonyms=asked @ asked.T > _SYNONYMOUS,
         prompts=np.array([encoded[prompt] for prompt in look_prompts]),
     )
