@@ -208,7 +208,8 @@ KINDS = {
         "putting on a jacket, taking off a jacket, clapping, dancing, stretching, jumping in place, "
         "throwing something, dropping something, sweeping the floor, opening a door, shopping | exercising, "
         "doing jumping jacks, tapping a card at a gate, putting on a hat, knocking, pointing, cleaning, "
-        "tapping in at a station gate, tapping out at a station gate, playing a sport, painting, washing, brushing hair, digging",
+        "tapping in at a station gate, tapping out at a station gate, "
+        "playing a sport, painting, washing, brushing hair, digging",
     ),
     "other": Kind(
         _any,
