@@ -1,7 +1,6 @@
 """`calibrate` and `unwrap`: the camera on its own."""
 
 import os
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -43,9 +42,10 @@ def calibrate(
     footage = open_source(Path(source), chosen.fps or (1 if is_stills else None))
     if out is None:
         return _camera_of(footage, chosen, progress, warn)
-    with ExitStack() as drafts:
-        camera_file = drafts.enter_context(draft_file(Path(out), is_camera_file))
-        preview = drafts.enter_context(draft_file(preview_path(Path(out)), is_own_media))
+    with (
+        draft_file(Path(out), is_camera_file) as camera_file,
+        draft_file(preview_path(Path(out)), is_own_media) as preview,
+    ):
         camera = _camera_of(footage, chosen, progress, warn)
         camera_file.write_text(camera_json(camera))
         write_picture(preview, calibration_preview(footage.samples(1)[0], camera))

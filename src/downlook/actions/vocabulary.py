@@ -49,11 +49,10 @@ def build_vocabulary(actions: Sequence[str], encode: Callable[[Sequence[str]], A
     phrases = [action.lower().replace("_", " ") for action in actions] + rivals
     meaning_prompts = [_MEANING_PROMPT.format(phrase) for phrase in [*(p for p, _ in examples), *phrases]]
     look_prompts = [_LOOK_PROMPT.format(phrase) for phrase in phrases]
-    distinct = list(dict.fromkeys(meaning_prompts + look_prompts))
-    encoded = dict(zip(distinct, encode(distinct), strict=True))
+    meanings, prompts = np.split(encode(meaning_prompts + look_prompts), [len(meaning_prompts)])
 
     # All these sentences are much alike. What sets one apart is how it differs from their mean.
-    meanings = unit(np.array([encoded[prompt] for prompt in meaning_prompts]))
+    meanings = unit(meanings)
     meanings = unit(meanings - meanings[: len(examples)].mean(0))
     known, asked = meanings[: len(examples)], meanings[len(examples) :]
     is_compound = np.array([bool(_JOINERS.intersection(phrase.split())) for phrase in phrases])
@@ -65,5 +64,5 @@ def build_vocabulary(actions: Sequence[str], encode: Callable[[Sequence[str]], A
         purity=np.interp(likeness.max(1), (0.43, 0.55), (0, 1)) * ~is_compound,
         strangeness=np.interp(likeness.max(1), (0.6, 0.78), (1, 0)),
         synonyms=asked @ asked.T > _SYNONYMOUS,
-        prompts=np.array([encoded[prompt] for prompt in look_prompts]),
+        prompts=prompts,
     )
