@@ -1,10 +1,9 @@
 """Accuracy under default settings on each sample set, as judged by the independent scorer."""
 
 import csv
-import sys
 from pathlib import Path
 
-from common import DOWNLOOK, arguments, run, score
+from common import DOWNLOOK, arguments, run, score, staged
 
 from downlook import load_result
 
@@ -39,10 +38,7 @@ def measure(name: str, shared: Path, work: Path) -> dict[str, float]:
         run(*DOWNLOOK, "analyze", data / pictures, "-o", out)
         return score(shared, "stills", data / labels, out)
 
-    stage = work / "staged-clips"
-    if not (stage / "labels.csv").exists():
-        cast = "--actors", "lyova,shahar", "--clips", 30, "--seed", 2
-        run(sys.executable, shared / "tools/stage.py", shared / "data/weizmann", stage, *cast)
+    stage = staged("test", shared, work)
     with (stage / "labels.csv").open() as file:
         actions = sorted({action for row in csv.DictReader(file) for action in row["labels"].split(";") if action})
     run(*DOWNLOOK, "analyze", stage / "clips", "-o", out, "--actions", ",".join(actions))

@@ -41,3 +41,13 @@ def run(*command: object) -> Cost:
 def score(shared: Path, *arguments: object) -> dict[str, float]:
     command = [sys.executable, shared / "tools/score.py", *arguments]
     return json.loads(subprocess.check_output([str(part) for part in command]))
+
+
+def staged(part: str, shared: Path, work: Path) -> Path:
+    """The staged clips, made if need be. No actor is in both parts."""
+    actors, clips, seed = {"train": ("daria,eli,ido,lena", 120, 1), "test": ("lyova,shahar", 30, 2)}[part]
+    folder = work / f"staged-{part}"
+    if not (folder / "labels.csv").exists():
+        cast = "--actors", actors, "--clips", clips, "--seed", seed
+        run(sys.executable, shared / "tools/stage.py", shared / "data/weizmann", folder, *cast)
+    return folder

@@ -9,6 +9,7 @@ import pytest
 from scenes import walker
 
 import downlook
+from downlook.runtime.cache import cache_root
 from downlook.synthetic.render import film
 from downlook.synthetic.scenes import Scene, ceiling_fisheye
 
@@ -34,6 +35,17 @@ def models():
 @pytest.fixture(scope="session")
 def analyzer(models):
     return downlook.Analyzer(downlook.Settings(device="cpu"))
+
+
+@pytest.fixture(scope="session")
+def own_clip_cache(models, tmp_path_factory):
+    """What training caches about clips starts empty. Compiled graphs are the usual ones."""
+    folder = tmp_path_factory.mktemp("cache")
+    for entry in cache_root().glob("*-*"):
+        (folder / entry.name).symlink_to(entry)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DOWNLOOK_CACHE", str(folder))
+        yield folder / "clips"
 
 
 @pytest.fixture(scope="session")

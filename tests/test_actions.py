@@ -66,7 +66,7 @@ def test_windows_tile_a_visit_at_any_frame_rate(frame_count, fps):
         frames = np.arange(first, min(first + per_stretch, frame_count))
         trail = Trail(1, frames, frames / fps, np.tile(box, (len(frames), 1)), frames * 0 + 1.0, (frames[-1] + 1) / fps)
         key_frame = PictureFrame(first, first / fps, np.zeros((96, 96, 3), np.uint8))
-        tubes += cutter.add(Stretch(key_frame, [trail], [1] if frames[-1] == frame_count - 1 else []))
+        tubes += cutter.add(Stretch(key_frame, [trail], [1] if frames[-1] == frame_count - 1 else [], frames[-1]))
     assert (tubes[0].start_s, tubes[-1].end_s) == (0, frame_count / fps)
     assert all(before.end_s == after.start_s for before, after in itertools.pairwise(tubes))
     assert all(0 < each.end_s - each.start_s < 2.5 and measure(each, CAMERA).speed < 1e-6 for each in tubes)

@@ -1,6 +1,8 @@
 """The report in a real browser."""
 
 import csv
+from pathlib import Path
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -9,7 +11,7 @@ from scenes import standing_box
 
 import downlook
 from downlook.media.pictures import PictureFrame
-from downlook.records import Event, Stretch, Trail
+from downlook.records import Event, Findings, Stretch, Trail
 from downlook.results.recorder import Recorder
 from downlook.synthetic.render import Renderer
 from downlook.synthetic.scenes import Scene, ceiling_fisheye
@@ -91,7 +93,7 @@ def record(folder, name, actions, people, stay_s, events_each):
     camera, rng = ceiling_fisheye(), np.random.default_rng(0)
     room = Renderer(Scene(camera, [], 1)).render(0)[0]
     spots = [standing_box(rng.uniform(1, 4, 2) * rng.choice([-1, 1], 2), 3) for _ in range(50)]
-    with Recorder(folder, camera) as recorder:
+    with Recorder(folder, camera, actions) as recorder:
         for person in range(1, people + 1):
             times_s = (person - 1) * 3600 / people + np.arange(stay_s * 2) / 2
             boxes = np.array(spots)[rng.integers(50, size=len(times_s))]
@@ -101,8 +103,8 @@ def record(folder, name, actions, people, stay_s, events_each):
                 x, y = rng.integers(150, 400, 2)
                 pictures = np.stack([room[y + 9 * i : y + 9 * i + 192, x : x + 128] for i in range(8)])
                 events.append((Event(person, actions[number % len(actions)], start_s, start_s + 2, 0.9), pictures))
-            recorder.add(Stretch(PictureFrame(0, 0, room), [trail], [person]), [], events)
-        recorder.finish(name, 3600 + stay_s, actions, [name])
+            recorder.add(Findings(Stretch(PictureFrame(0, 0, room), [trail], [person], 0), [], events))
+        recorder.finish(SimpleNamespace(path=Path(name), size_px=(720, 720)), 3600 + stay_s, [name])
     return folder / "report.html"
 
 
@@ -119,8 +121,8 @@ def test_a_busy_hour_stays_light(tmp_path, visit):
 
 def test_names_stay_text(tmp_path, visit):
     nasty = ["</script><img src=x onerror=alert(1)>", '=HYPERLINK("x")', "{{ 7*7 }} <!--"]
-    page = visit(record(tmp_path, nasty[0] + ".mp4", nasty, people=1, stay_s=6, events_each=3))
-    assert page.inner_text("h1") == nasty[0] + ".mp4"
+    page = visit(record(tmp_path, "<img src=x onerror=alert(1)>.mp4", nasty, people=1, stay_s=6, events_each=3))
+    assert page.inner_text("h1") == "<img src=x onerror=alert(1)>.mp4"
     assert page.locator(".event strong").all_inner_texts() == nasty
     with (tmp_path / "events.csv").open() as file:
         assert [row["action"] for row in csv.DictReader(file)][1] == "'" + nasty[1]

@@ -166,7 +166,7 @@ def test_other_detectors_agree_with_transformers(tmp_path, own_cache, monkeypatc
     inside = (np.abs(expected[:, :2] - 63.5) + expected[:, 2:4] / 2 < 64).all(1) & (expected[:, 2:4] > 2).all(1)
 
     monkeypatch.setattr(detector, "MIN_SCORE", 0)
-    found = load_detector(str(tmp_path / "model"), Device("cpu"), list, no_progress)([picture])[0]
+    found = load_detector(str(tmp_path / "model"), list, Device("cpu"), no_progress)([picture])[0]
     assert inside.any()
     for row in expected[inside]:
         assert np.abs((found - row) * [1, 1, 1, 1, 100]).max(1).min() < 0.1
@@ -176,4 +176,4 @@ def test_a_detector_that_knows_no_people_is_refused(tmp_path, own_cache):
     for part in tiny_detector("yolos", {0: "cat", 1: "dog"}):
         part.save_pretrained(tmp_path / "pets")
     with pytest.raises(DownlookError, match=r"pets: .*none of its classes is named"):
-        load_detector(str(tmp_path / "pets"), Device("cpu"), list, no_progress)
+        load_detector(str(tmp_path / "pets"), list, Device("cpu"), no_progress)

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from downlook.geometry.camera import Camera as Camera
     from downlook.getting_started import demo as demo
     from downlook.getting_started import prepare as prepare
+    from downlook.methods.model_folder import Model as Model
+    from downlook.methods.model_folder import load_model as load_model
+    from downlook.methods.table import list_methods as list_methods
     from downlook.pipeline.analyzer import Analyzer as Analyzer
     from downlook.pipeline.analyzer import analyze as analyze
     from downlook.pipeline.settings import Settings as Settings
@@ -25,13 +28,18 @@ if TYPE_CHECKING:
     from downlook.records import Score as Score
     from downlook.results.result import Result as Result
     from downlook.results.result import load_result as load_result
+    from downlook.training.evaluate import evaluate as evaluate
+    from downlook.training.train import train as train
+    from downlook.training.verdict import Evaluation as Evaluation
 
 # Imported on first use, so that `downlook --help` need not wait for OpenCV and OpenVINO.
 _HOMES = {
     "Analyzer": "pipeline.analyzer",
     "Camera": "geometry.camera",
     "DownlookError": "errors",
+    "Evaluation": "training.verdict",
     "Event": "records",
+    "Model": "methods.model_folder",
     "Position": "records",
     "Result": "results.result",
     "Score": "records",
@@ -40,8 +48,12 @@ _HOMES = {
     "analyze_all": "batch",
     "calibrate": "camera_tools",
     "demo": "getting_started",
+    "evaluate": "training.evaluate",
+    "list_methods": "methods.table",
+    "load_model": "methods.model_folder",
     "load_result": "results.result",
     "prepare": "getting_started",
+    "train": "training.train",
     "unwrap": "camera_tools",
 }
 __all__ = list(_HOMES)

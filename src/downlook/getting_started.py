@@ -19,8 +19,9 @@ def prepare(*, progress: Progress = no_progress, **settings: Any) -> None:
     """Fetch and compile the models, after which nothing needs a network."""
     # A phrase from outside the stock, so that the network that reads phrases is made ready as well.
     settings.setdefault("actions", ["getting ready"])
-    networks = Networks(Settings(**settings), progress)
-    _ = networks.detector, networks.scorer_for
+    chosen = Settings(**settings)
+    networks = Networks(chosen, progress)
+    _ = networks.detector, networks.word_scorer_for(chosen.actions)
 
 
 def demo(out: str | os.PathLike[str] = "downlook-demo", *, progress: Progress = no_progress, **settings: Any) -> Result:

@@ -1,7 +1,7 @@
 """The few records that stages pass on."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
@@ -75,6 +75,18 @@ class Stretch:
     trails: list[Trail]
     ended: list[int]
     """People whose visit has no frames after this stretch."""
+    last_frame: int
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What a trained model tells apart."""
+
+    classes: tuple[str, ...]
+    exclusive: bool = False
+    """Exactly one of them holds, so their scores sum to 1."""
+    background: str | None = None
+    """The class, such as `no_fight`, that only means that none of the others happens."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,3 +127,34 @@ class Event:
     start_s: float
     end_s: float
     score: float
+
+
+@dataclass(frozen=True, slots=True)
+class HeatPeak:
+    """A row of `heat.csv`: where a `miml` model sees an action in one 16-frame clip."""
+
+    action: str
+    start_s: float
+    end_s: float
+    score: float
+    x: float
+    y: float
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    peak: HeatPeak
+    picture: Image
+    heat: Array
+    """From 0 to 1, over the whole picture but coarser."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What has become final since the last such record."""
+
+    stretch: Stretch
+    scores: list[Score] = field(default_factory=list)
+    events: list[tuple[Event, Array]] = field(default_factory=list)
+    """Each with a few close-ups of its person."""
+    heat_maps: list[HeatMap] = field(default_factory=list)

@@ -12,10 +12,11 @@ from scipy.special import expit, softmax
 
 from downlook.actions.kinds import KINDS, is_flat, is_up_again
 from downlook.actions.movement import Movement, measure
-from downlook.actions.tubes import Tube
+from downlook.actions.scorer import Scorer
+from downlook.actions.tubes import Tube, TubeCutter
 from downlook.actions.vocabulary import Vocabulary
 from downlook.geometry.camera import Camera
-from downlook.records import Array
+from downlook.records import Array, Stretch
 from downlook.runtime.blueprint import Network
 
 _LEAST_LEGIBLE_PX = 20
@@ -33,15 +34,17 @@ class _Look:
     reuses: int = 0
 
 
-class WordScorer:
-    """Scores the tubes of one input, each person's in order of time."""
-
+class WordScorer(Scorer):
     def __init__(self, vocabulary: Vocabulary, network: Network, batch_size: int, camera: Camera) -> None:
         self.actions, self._batch_size = vocabulary.actions, batch_size
         self._vocabulary, self._network, self._camera = vocabulary, network, camera
+        self._cutter = TubeCutter(camera)
         self._is_fall = vocabulary.kinds[: len(self.actions)] == "fall"
         self._motionless: dict[int, _Look] = {}
         self._possible_falls: dict[int, tuple[Tube, Array]] = {}
+
+    def add(self, stretch: Stretch) -> Iterator[tuple[Tube, Array]]:
+        return self(self._cutter.add(stretch))
 
     def __call__(self, tubes: Sequence[Tube]) -> Iterator[tuple[Tube, Array]]:
         """Tubes with each action's score from 0 to 1. One that looks like a fall comes with its successor."""

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import Camera
 from downlook.geometry.floor import ranges_in_bodies
-from downlook.geometry.views import CloseUp, sample, source_grid
+from downlook.geometry.views import CloseUp, look, sample, source_grid
 from downlook.records import Array, Image, Stretch
 
 WINDOW_S = 2.0
@@ -17,6 +18,7 @@ LONGEST_WINDOW_S = 2.5
 TUBE_FRAMES = 8
 TUBE_PX = (128, 192)
 """People are tall and narrow. This has half the patches of X-CLIP's 224 × 224, and nearly its accuracy."""
+REACH_BODIES = 1.0
 _MARGIN = 1.15
 _NOISE_LEVELS = 14
 
@@ -40,6 +42,10 @@ class Tube:
     nearest_bodies: float
     """How near another person comes, in body heights."""
     is_last: bool
+    neighbour: int | None = None
+    """Who that is."""
+    pair_pictures: Array | None = None
+    """Like `pictures`, but wide enough for both. Cut on request, and only for a neighbour within reach."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,8 @@ class _Shot:
     grid: Array
     stir_by_row: Array | None
     nearest_bodies: float
+    neighbour: int | None
+    pair_picture: Image | None
 
 
 @dataclass
@@ -64,8 +72,8 @@ class _Reel:
 
 
 class TubeCutter:
-    def __init__(self, camera: Camera) -> None:
-        self._camera = camera
+    def __init__(self, camera: Camera, with_pairs: bool = False) -> None:
+        self._camera, self._with_pairs = camera, with_pairs
         self._reels: dict[int, _Reel] = {}
 
     def add(self, stretch: Stretch) -> list[Tube]:
@@ -96,11 +104,24 @@ class TubeCutter:
             reels.append(reel)
             grids += [grid, reel.shots[-1].grid if reel.shots else grid]
 
-        pictures = sample(stretch.key_frame.rgb(), grids)
-        for index, (reel, nearest) in enumerate(zip(reels, _nearest_bodies(boxes), strict=True)):
+        image, distances = stretch.key_frame.rgb(), _distances_in_bodies(boxes)
+        pictures = sample(image, grids)
+        for index, (reel, other) in enumerate(zip(reels, distances.argmin(1), strict=True)):
             picture, as_before = pictures[2 * index : 2 * index + 2]
             stir = _changed_by_row(reel.shots[-1].picture, as_before) if reel.shots else None
-            reel.shots.append(_Shot(stretch.key_frame.time_s, picture, grids[2 * index], stir, nearest))
+            nearest, pair = distances[index, other], None
+            neighbour = stretch.trails[other].person if other != index else None
+            if self._with_pairs:
+                both = boxes[[index, other if nearest < 1.5 * REACH_BODIES else index]]
+                pair = look(image, [_view_of_pair(both, reel.frame_rad)], self._camera)[0]
+            reel.shots.append(
+                _Shot(stretch.key_frame.time_s, picture, grids[2 * index], stir, nearest, neighbour, pair)
+            )
+
+
+def _view_of_pair(boxes: Array, frame_rad: float) -> CloseUp:
+    both = sphere.enclose(sphere.points_in(boxes, sphere.ELLIPSE).reshape(-1, 3))
+    return CloseUp.of(np.maximum(both, [-1, -1, -1, frame_rad, frame_rad]), TUBE_PX, _MARGIN)
 
 
 def _changed_by_row(before: Image, after: Image) -> Array:
@@ -108,13 +129,13 @@ def _changed_by_row(before: Image, after: Image) -> Array:
     return (cv2.absdiff(*small).max(-1) > _NOISE_LEVELS).mean(1)
 
 
-def _nearest_bodies(boxes: Array) -> Array:
-    """Each person's distance to the nearest other. Range comes from size, which is rough, so it counts less."""
+def _distances_in_bodies(boxes: Array) -> Array:
+    """Between each two people. Range comes from size, which is rough, so it counts less."""
     ranges = ranges_in_bodies(boxes)
     apart_rad = np.arccos(np.clip(boxes[:, :3] @ boxes[:, :3].T, -1, 1))
     distances = np.hypot(apart_rad * np.minimum.outer(ranges, ranges), 2 * np.log(np.divide.outer(ranges, ranges)))
     np.fill_diagonal(distances, np.inf)
-    return distances.min(1)
+    return distances
 
 
 def _cut(person: int, reel: _Reel, end_s: float, is_last: bool) -> Tube:
@@ -127,11 +148,23 @@ def _cut(person: int, reel: _Reel, end_s: float, is_last: bool) -> Tube:
     pictures = np.stack([shot.picture for shot in shots])
     by_row = np.mean([shot.stir_by_row for shot in shots if shot.stir_by_row is not None] or [[0]], 0)
     stir, aloft = float(by_row.mean()), float(by_row[: round(0.35 * len(by_row))].sum() / max(by_row.sum(), 1e-9))
-    nearest = min(shot.nearest_bodies for shot in shots)
+    closest = min(shots, key=lambda shot: shot.nearest_bodies)
+    pairs = [shot.pair_picture for shot in shots if shot.pair_picture is not None]
     times_s, boxes = np.array(reel.times_s), np.array(reel.boxes)
     first, last = max(np.searchsorted(times_s, from_s, "right") - 1, 0), np.searchsorted(times_s, end_s) + 1
     tube = Tube(
-        person, reel.start_s, end_s, pictures, times_s[first:last], boxes[first:last], stir, aloft, nearest, is_last
+        person,
+        reel.start_s,
+        end_s,
+        pictures,
+        times_s[first:last],
+        boxes[first:last],
+        stir,
+        aloft,
+        closest.nearest_bodies,
+        is_last,
+        closest.neighbour,
+        np.stack(pairs) if pairs and closest.nearest_bodies < REACH_BODIES else None,
     )
 
     reel.start_s = end_s

@@ -12,6 +12,8 @@ from downlook.geometry.camera import Camera
 from downlook.geometry.lenses import unit
 from downlook.records import Array, Image
 
+GREY_SIDE_PX = 960
+"""Of the reduced grey copy in which movement is measured."""
 UNSEEN_PX = -1e4
 """Where a grid points for rays that the lens does not see. They come out black."""
 _GRID_STEP_PX = 4

@@ -22,7 +22,7 @@ def expand(path: Path, fps: float | None) -> list[Path]:
     """The separate inputs in `path`. With `fps`, a folder stands for the video that its pictures make."""
     if not path.is_dir():
         return [path]
-    pictures, videos = _files(path, PICTURE_SUFFIXES), _files(path, VIDEO_SUFFIXES)
+    pictures, videos = files_in(path, PICTURE_SUFFIXES), files_in(path, VIDEO_SUFFIXES)
     if not pictures and not videos:
         raise DownlookError(path, "this folder holds no videos or pictures")
     return videos + ([path] if pictures and fps else pictures)
@@ -30,7 +30,7 @@ def expand(path: Path, fps: float | None) -> list[Path]:
 
 def open_source(path: Path, fps: float | None = None) -> Source:
     if path.is_dir():
-        if fps and (pictures := _files(path, PICTURE_SUFFIXES)):
+        if fps and (pictures := files_in(path, PICTURE_SUFFIXES)):
             return FrameFolder(path, pictures, fps)
         raise DownlookError(path, "a folder is one input only if it holds pictures and --fps is given")
     if not path.is_file():
@@ -40,7 +40,12 @@ def open_source(path: Path, fps: float | None = None) -> Source:
     return Still(path) if path.suffix.lower() in PICTURE_SUFFIXES else Video(path)
 
 
-def _files(folder: Path, suffixes: set[str]) -> list[Path]:
+def subfolders(folder: Path) -> list[Path]:
+    """Without hidden ones, and without what macOS adds to an archive."""
+    return sorted(f for f in folder.iterdir() if f.is_dir() and f.name[0] != "." and f.name != "__MACOSX")
+
+
+def files_in(folder: Path, suffixes: set[str]) -> list[Path]:
     """In counting order, 2 before 10. Hidden files are litter, such as the `._name.jpg` of macOS."""
     files = [f for f in folder.iterdir() if f.suffix.lower() in suffixes and f.name[0] != "." and not f.is_dir()]
 

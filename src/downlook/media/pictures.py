@@ -59,7 +59,7 @@ class Still:
         self.path, self._picture = path, read_picture(path)
         self.size_px = self._picture.shape[1], self._picture.shape[0]
 
-    def frames(self, warn: Warn) -> Iterator[Frame]:
+    def frames(self, warn: Warn, from_s: float = 0.0) -> Iterator[Frame]:
         yield PictureFrame(0, 0.0, self._picture)
 
     def samples(self, count: int) -> list[Image]:
@@ -79,10 +79,11 @@ class FrameFolder:
         self._first = first[1]
         self.size_px = self._first.shape[1], self._first.shape[0]
 
-    def frames(self, warn: Warn) -> Iterator[Frame]:
+    def frames(self, warn: Warn, from_s: float = 0.0) -> Iterator[Frame]:
         faults: list[DownlookError] = []
-        for index, picture in _read_all(self._files, faults):
-            yield PictureFrame(index, index * self._step_s, cv2.resize(picture, self.size_px))
+        first = int(from_s / self._step_s)
+        for index, picture in _read_all(self._files[first:], faults):
+            yield PictureFrame(first + index, (first + index) * self._step_s, cv2.resize(picture, self.size_px))
         if faults:
             warn(f"{len(faults)} of {len(self._files)} pictures are left out, the first being {faults[0]}")
 

@@ -21,8 +21,11 @@ class Source(Protocol):
     duration_s: float | None
     """As the file states it, if it does."""
 
-    def frames(self, warn: Warn) -> Iterator[Frame]:
-        """Every readable frame, in order. `warn` hears of damage."""
+    def frames(self, warn: Warn, from_s: float = 0.0) -> Iterator[Frame]:
+        """Every readable frame, in order. `warn` hears of damage.
+
+        Frames before `from_s` may be skipped. Times stay true then, but indices need not.
+        """
 
     def samples(self, count: int) -> list[Image]:
         """Between one and `count` RGB pictures, spread over the footage."""

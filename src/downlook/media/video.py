@@ -105,11 +105,14 @@ class Video:
             streams[0].codec_context.options = {"max_pixels": str(MAX_PIXELS)}
             yield container, streams[0]
 
-    def frames(self, warn: Warn) -> Iterator[Frame]:
+    def frames(self, warn: Warn, from_s: float = 0.0) -> Iterator[Frame]:
         faults: list[str] = []
         time_s, shift_s, lasts_s = -self._step_s, -self._start_s, self._step_s
         latest_s = self._start_s + 2 * (self.duration_s or math.inf) + 60
         with self._open() as (container, stream):
+            if from_s > _SEEK_BEYOND_S and not self._is_bare:
+                # Some containers land on the key frame after the one that is asked for.
+                self._seek(container, stream, from_s - _SEEK_BEYOND_S)
             for index, stored in enumerate(_decode(container, stream, faults)):
                 expected_s = time_s + self._step_s
                 # A stamp long after the file's own end is damage.
@@ -131,15 +134,21 @@ class Video:
         with self._open() as (container, stream):
             frames = _decode(container, stream, [])
             for number in range(count):
-                if number and gap_s > _SEEK_BEYOND_S and stream.time_base:
-                    with suppress(av.FFmpegError):
-                        container.seek(int((self._start_s + number * gap_s) / stream.time_base), stream=stream)
+                if number and gap_s > _SEEK_BEYOND_S:
+                    if self._seek(container, stream, number * gap_s):
                         frames = _decode(container, stream, [])
                 elif number:
                     frames = itertools.islice(frames, max(round(gap_s / self._step_s) - 1, 0), None)
                 if (stored := next(frames, None)) is not None:
                     pictures.append(self._display.show(stored, "rgb24", self.size_px))
         return pictures
+
+    def _seek(self, container: InputContainer, stream: VideoStream, time_s: float) -> bool:
+        with suppress(av.FFmpegError):
+            if stream.time_base:
+                container.seek(int((self._start_s + time_s) / stream.time_base), stream=stream)
+                return True
+        return False
 
 
 def _decode(container: InputContainer, stream: VideoStream, faults: list[str]) -> Iterator[av.VideoFrame]:

@@ -5,7 +5,7 @@ from typing import Any
 from torch import Tensor, nn
 from torch.nn import functional
 
-from downlook.models.pixels import Normalize
+from downlook.models.pixels import IMAGENET, Normalize
 
 
 class PhraseEncoder(nn.Module):
@@ -21,7 +21,7 @@ class PhraseEncoder(nn.Module):
 class TubeScorer(nn.Module):
     def __init__(self, xclip: Any) -> None:
         super().__init__()
-        self.normalize = Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+        self.normalize = Normalize(*IMAGENET)
         self.vision_model, self.projection, self.mit = xclip.vision_model, xclip.visual_projection, xclip.mit
         self.patch_norm = xclip.prompts_visual_layernorm
         self.patch_projection = xclip.prompts_visual_projection

@@ -81,7 +81,7 @@ def _within(boxes: Array, scores: Array, corner: Array, size: Array) -> Array:
 
 
 def load_detector(
-    model: str, device: Device, typical_pictures: Callable[[], Sequence[Array]], progress: Progress
+    model: str, typical_pictures: Callable[[], Sequence[Array]], device: Device, progress: Progress
 ) -> Detector:
     """`typical_pictures` calibrates int8, which only the default model is measured in and so only it gets."""
     weights = locate(model, progress, ("config.json", "preprocessor_config.json"))

@@ -7,7 +7,6 @@ from downlook.geometry.camera import Camera
 from downlook.geometry.views import CloseUp, sample, source_grid
 from downlook.records import Array, Image
 
-GREY_SIDE_PX = 960
 _PATCH_PX = (64, 64)
 # The trunk moves with the person. Arms and legs swing, and the corners of a box are background.
 _TRUNK = np.array([(x, y) for x in (-0.17, 0, 0.17) for y in (-0.36, -0.24, -0.12, 0, 0.12)])

@@ -10,11 +10,12 @@ import numpy as np
 from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import Camera
 from downlook.geometry.lenses import unit
+from downlook.geometry.views import GREY_SIDE_PX
 from downlook.people.attention import Attention
 from downlook.people.clothing import describe
 from downlook.people.detector import Detector
 from downlook.people.finding import find_people, least_sizes_rad
-from downlook.people.following import GREY_SIDE_PX, Patch
+from downlook.people.following import Patch
 from downlook.people.matching import match
 from downlook.people.survey import survey
 from downlook.people.track import PATIENCE_S, Track
@@ -150,4 +151,4 @@ class Tracker:
         over = [track for track in self._finished if track.last_s < end_s or not self._waiting]
         self._finished = [track for track in self._finished if track not in over]
         ended = [track.person for track in over if track.person]
-        return Stretch(waiting.key_frame, sorted(trails, key=lambda trail: trail.person), ended)
+        return Stretch(waiting.key_frame, sorted(trails, key=lambda trail: trail.person), ended, waiting.frames[-1])

@@ -56,6 +56,13 @@ class Analyzer:
         if self.settings.camera:  # a mistake in it is reported before any work, and once
             read_camera(Path(self.settings.camera))
         self.networks = Networks(self.settings, progress)
+        self._actions, self._trained_scorer_for = self.settings.actions, None
+        if self.settings.model:
+            from downlook.methods.model_folder import load_model
+            from downlook.pipeline.trained import trained_scorer_for
+
+            model = load_model(self.settings.model)
+            self._actions, self._trained_scorer_for = model.classes, trained_scorer_for(model, self.networks)
 
     def analyze(self, source: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Result:
         if out is None:
@@ -71,18 +78,20 @@ class Analyzer:
         settings, timings_s = self.settings, dict[str, float]()
         warnings: list[str] = []
         with _timed(timings_s, "load"):
-            detector, scorer_for = self.networks.detector, self.networks.scorer_for if source.fps else None
+            detector, scorer_for = self.networks.detector, None
+            if source.fps:
+                scorer_for = self._trained_scorer_for or self.networks.word_scorer_for(self._actions)
         with _timed(timings_s, "calibrate"):
             calibration = settle_camera(source, settings, self.networks, self._progress, warnings.append)
 
         scorer = scorer_for(calibration.camera) if scorer_for else None
         reader = Reader(source, "Analysing", self._progress, warnings.append)
-        with Recorder(folder, calibration.camera) as recorder:
+        with Recorder(folder, calibration.camera, self._actions) as recorder:
             with _timed(timings_s, "analyze"):
                 for found in stream_findings(reader, reader.step_s, calibration, detector, scorer):
-                    recorder.add(found.stretch, found.scores, found.events)
+                    recorder.add(found)
             with _timed(timings_s, "report"):
-                recorder.finish(source.path.name, reader.duration_s, settings.actions, warnings)
+                recorder.finish(source, reader.duration_s, warnings)
         if settings.video:
             with _timed(timings_s, "video"):
                 self._write_video(folder, source, recorder.events)
@@ -96,8 +105,8 @@ class Analyzer:
         run = {
             "downlook": version("downlook"),
             "input": {"path": source.path.resolve(), **facts},
-            "settings": dataclasses.asdict(settings) | {"device": self.networks.device.name},
-            "models": {"detector": settings.detector, "actions": scorer and ACTION_MODEL},
+            "settings": dataclasses.asdict(settings) | {"actions": self._actions, "device": self.networks.device.name},
+            "models": {"detector": settings.detector, "actions": scorer and (settings.model or ACTION_MODEL)},
             "people": recorder.people,
             "timings_s": timings_s,
             "warnings": warnings,

@@ -1,34 +1,60 @@
-"""The networks of a job. Each loads when it is first needed, and once for any number of inputs."""
+"""The networks of a job. Each loads when it is first needed, and once for any number of inputs and threads."""
 
 import os
-from collections.abc import Callable
-from functools import cached_property, partial
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
 
+from downlook.actions.descriptions import TubeDescriber
+from downlook.actions.panorama import load_trunk
 from downlook.actions.scoring import WordScorer
-from downlook.actions.vocabulary import build_vocabulary
+from downlook.actions.vocabulary import Vocabulary, build_vocabulary
 from downlook.actions.xclip import encode_phrases, load_tube_scorer
 from downlook.geometry.camera import Camera
 from downlook.people.detector import Detector, load_detector
 from downlook.pipeline.settings import Settings
 from downlook.records import Progress
-from downlook.runtime.devices import choose_device
+from downlook.runtime.blueprint import Network
+from downlook.runtime.devices import Device, choose_device
 from downlook.synthetic.typical import typical_pictures
+
+Loaded = TypeVar("Loaded")
 
 
 class Networks:
-    def __init__(self, settings: Settings, progress: Progress) -> None:
+    def __init__(self, settings: Settings, progress: Progress, device: Device | None = None) -> None:
         self._settings, self._progress = settings, progress
-        self.device = choose_device(settings.device)
+        self.device = device or choose_device(settings.device)
+        self._lock, self._loaded = threading.RLock(), dict[Hashable, Any]()
 
-    @cached_property
+    def _once(self, key: Hashable, load: Callable[[Device, Progress], Loaded]) -> Loaded:
+        with self._lock:
+            if key not in self._loaded:
+                self._progress("Loading the models", None)
+                self._loaded[key] = load(self.device, self._progress)
+            return self._loaded[key]
+
+    @property
     def detector(self) -> Detector:
-        self._progress("Loading the models", None)
-        return load_detector(os.fspath(self._settings.detector), self.device, typical_pictures, self._progress)
+        return self._once("detector", partial(load_detector, os.fspath(self._settings.detector), typical_pictures))
 
-    @cached_property
-    def scorer_for(self) -> Callable[[Camera], WordScorer]:
-        """Makes the action scorer of one input."""
-        self._progress("Loading the models", None)
-        encode = partial(encode_phrases, device=self.device, progress=self._progress)
-        vocabulary = build_vocabulary(self._settings.actions, encode)
-        return partial(WordScorer, vocabulary, load_tube_scorer(self.device, self._progress), self.device.batch_size)
+    @property
+    def xclip(self) -> Network:
+        return self._once("xclip", load_tube_scorer)
+
+    def trunk(self, weights: Path, height_px: int) -> Network:
+        return self._once((weights, height_px), partial(load_trunk, weights, height_px))
+
+    def vocabulary(self, actions: Sequence[str]) -> Vocabulary:
+        def build(device: Device, progress: Progress) -> Vocabulary:
+            return build_vocabulary(actions, partial(encode_phrases, device=device, progress=progress))
+
+        return self._once(("vocabulary", *actions), build)
+
+    def word_scorer_for(self, actions: Sequence[str]) -> Callable[[Camera], WordScorer]:
+        return partial(WordScorer, self.vocabulary(actions), self.xclip, self.device.batch_size)
+
+    def describer(self, camera: Camera) -> TubeDescriber:
+        return TubeDescriber(self.xclip, self.device.batch_size, camera)

@@ -15,6 +15,7 @@ class Settings:
     """Each field is the command-line option of the same name."""
 
     actions: str | Sequence[str] = DEFAULT_ACTIONS
+    model: str | os.PathLike[str] | None = None
     lens: str = "auto"
     fov_deg: float | None = None
     height_m: float | None = None
@@ -26,6 +27,8 @@ class Settings:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "actions", parse_actions(self.actions))
+        if self.model and self.actions != DEFAULT_ACTIONS:
+            raise DownlookError("--actions", "cannot be given with --model, which has its own")
         object.__setattr__(self, "lens", self.lens.strip().lower())
         if self.lens != "auto" and not self.lens_kind:
             raise DownlookError("--lens", f"{self.lens!r} is none of auto, fisheye, equirect and flat")

@@ -1,25 +1,14 @@
 """The one streaming pass that files, folders and stills all take."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 from downlook.actions.events import EventBuilder
-from downlook.actions.scoring import WordScorer
-from downlook.actions.tubes import Tube, TubeCutter
+from downlook.actions.scorer import Scorer
+from downlook.actions.tubes import Tube
 from downlook.people.calibration import Calibration
 from downlook.people.detector import Detector
 from downlook.people.tracker import Tracker
-from downlook.records import Array, Event, Frame, Score, Stretch
-
-
-@dataclass(frozen=True)
-class Findings:
-    """What has become final since the last such record."""
-
-    stretch: Stretch
-    scores: list[Score]
-    events: list[tuple[Event, Array]]
-    """Each with a few close-ups of its person."""
+from downlook.records import Array, Findings, Frame, Score
 
 
 def stream_findings(
@@ -27,21 +16,21 @@ def stream_findings(
     frame_step_s: float,
     calibration: Calibration,
     detector: Detector,
-    scorer: WordScorer | None,
+    scorer: Scorer | None,
 ) -> Iterator[Findings]:
     """Without a `scorer`, people are found and followed but no actions are judged."""
-    camera = calibration.camera
-    stretches = Tracker(camera, detector, calibration.first_people).run(frames, frame_step_s)
+    tracker = Tracker(calibration.camera, detector, calibration.first_people)
     if scorer is None:
-        yield from (Findings(stretch, [], []) for stretch in stretches)
+        yield from map(Findings, tracker.run(frames, frame_step_s))
         return
 
-    cutter, builder = TubeCutter(camera), EventBuilder(scorer.actions)
-    for stretch in stretches:
-        findings = Findings(stretch, [], [])
-        for tube, scores in scorer(cutter.add(stretch)):
+    builder = EventBuilder(scorer.actions, scorer.thresholds)
+    for stretch in tracker.run(scorer.watch(frames), frame_step_s):
+        findings = Findings(stretch)
+        for tube, scores in scorer.add(stretch):
             findings.scores.extend(_rows(tube, scorer.actions, scores))
             findings.events.extend(builder.add(tube, scores))
+        findings.heat_maps.extend(scorer.take_heat_maps())
         yield findings
 
 

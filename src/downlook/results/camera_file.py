@@ -59,7 +59,16 @@ def _rounded(point: tuple[float, float]) -> tuple[float, float]:
 
 def read_camera(path: Path, size_px: tuple[int, int] | None = None) -> Camera:
     """Scaled to `size_px`, so that one file serves a camera's main stream and its smaller ones."""
-    stored = _parse(path)
+    try:
+        if path.stat().st_size > _MOST_BYTES:
+            raise DownlookError(path, "too large to be a camera file")
+        return parse_camera(path.read_bytes(), path, size_px)
+    except OSError as error:
+        raise DownlookError(path, f"cannot be read: {error.strerror}") from error
+
+
+def parse_camera(text: str | bytes, path: Path, size_px: tuple[int, int] | None = None) -> Camera:
+    stored = _parse(text, path)
     size_px = size_px or stored.size_px
     scale = size_px[0] / stored.size_px[0]
     if abs(stored.size_px[1] * scale / size_px[1] - 1) > 0.01:
@@ -92,19 +101,14 @@ def read_camera(path: Path, size_px: tuple[int, int] | None = None) -> Camera:
 
 def is_camera_file(path: Path) -> bool:
     try:
-        _parse(path)
-    except DownlookError:
+        return path.stat().st_size <= _MOST_BYTES and bool(_parse(path.read_bytes(), path))
+    except (DownlookError, OSError):
         return False
-    return True
 
 
-def _parse(path: Path) -> _CameraFile:
+def _parse(text: str | bytes, path: Path) -> _CameraFile:
     try:
-        if path.stat().st_size > _MOST_BYTES:
-            raise DownlookError(path, "too large to be a camera file")
-        return _CameraFile.model_validate(json.loads(path.read_bytes()))
-    except OSError as error:
-        raise DownlookError(path, f"cannot be read: {error.strerror}") from error
+        return _CameraFile.model_validate(json.loads(text))
     except ValidationError as error:
         fault = error.errors()[0]
         if fault["loc"] == ("format_version",) and isinstance(fault["input"], int):

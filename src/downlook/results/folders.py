@@ -35,7 +35,7 @@ class Draft:
 @contextmanager
 def draft_result(out: Path, source: Path) -> Iterator[Draft]:
     """On leaving without an error, the draft becomes `out/<stem>`, or `<stem>-2` if that is another's."""
-    with _writing_to(out):
+    with writing_to(out):
         out.mkdir(parents=True, exist_ok=True)
         _clear_abandoned(out)
         workspace = Path(tempfile.mkdtemp(prefix=_DRAFT_PREFIX, dir=out))
@@ -52,7 +52,7 @@ def draft_result(out: Path, source: Path) -> Iterator[Draft]:
 @contextmanager
 def draft_file(target: Path, is_own: Callable[[Path], bool]) -> Iterator[Path]:
     """A path to write to, which then takes `target`'s place. Only downlook's own files are replaced."""
-    with _writing_to(target):
+    with writing_to(target):
         if target.is_dir():
             raise DownlookError(target, "is a folder; name the file to write")
         if target.exists() and not (target.is_file() and (not target.stat().st_size or is_own(target))):
@@ -64,7 +64,7 @@ def draft_file(target: Path, is_own: Callable[[Path], bool]) -> Iterator[Path]:
 
 
 @contextmanager
-def _writing_to(path: Path) -> Iterator[None]:
+def writing_to(path: Path) -> Iterator[None]:
     try:
         yield
     except FileExistsError as error:

@@ -13,10 +13,10 @@ import numpy as np
 from downlook.geometry.boxes import to_picture
 from downlook.geometry.camera import Camera
 from downlook.geometry.floor import floor_positions_m
-from downlook.records import Event, Position, Score, Trail
+from downlook.records import Event, HeatPeak, Position, Score, Trail
 
-Row = TypeVar("Row", Position, Score, Event)
-TABLE_NAMES = {Position: "tracks.csv", Score: "scores.csv", Event: "events.csv"}
+Row = TypeVar("Row", Position, Score, Event, HeatPeak)
+TABLE_NAMES = {Position: "tracks.csv", Score: "scores.csv", Event: "events.csv", HeatPeak: "heat.csv"}
 
 # A spreadsheet runs a cell that starts with one of the first four. An apostrophe in front keeps it text.
 _NEEDS_APOSTROPHE = ("=", "+", "-", "@", "'")
@@ -34,10 +34,11 @@ class TableWriter(Generic[Row]):
         writer.writerow(self._columns)
 
     def write(self, rows: Iterable[Row]) -> None:
-        self._writer.writerows([_cell(getattr(row, column)) for column in self._columns] for row in rows)
+        self._writer.writerows([as_cell(getattr(row, column)) for column in self._columns] for row in rows)
 
 
-def _cell(value: object) -> object:
+def as_cell(value: object) -> object:
+    """Text stays text in a spreadsheet."""
     return f"'{value}" if isinstance(value, str) and value.startswith(_NEEDS_APOSTROPHE) else value
 
 

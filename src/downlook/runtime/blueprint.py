@@ -31,6 +31,7 @@ class Blueprint:
     name: str
     """Names the cached graph. Change it whenever `build` or `int8` would give another one."""
     weights: Path
+    """A folder or a file."""
     build: Callable[[Path], "nn.Module"]
     examples: tuple[Array, ...]
     free_axes: tuple[tuple[int, ...], ...]

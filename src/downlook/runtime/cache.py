@@ -1,4 +1,4 @@
-"""The cache holds what is derived from models alone. Nothing about an input ever goes in."""
+"""The cache of what is derived from models alone: compiled graphs and encoded phrases."""
 
 import hashlib
 import os
@@ -25,7 +25,8 @@ def cache_entry(blueprint: Blueprint, variant: object) -> Path:
     if folder.parent.name == "snapshots":
         weights: object = folder.name
     else:
-        weights = [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(folder.glob("*.*"))]
+        files = sorted(folder.glob("*.*")) if folder.is_dir() else [folder]
+        weights = [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     shapes = [example.shape for example in blueprint.examples], blueprint.free_axes
     key = repr((weights, shapes, bool(blueprint.int8), blueprint.half_weights, variant))
     return cache_root() / f"{blueprint.name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}"

@@ -1,6 +1,7 @@
 """Where networks run: OpenVINO on the CPU, PyTorch in half precision on a GPU."""
 
 import ctypes.util
+import os
 import re
 import sys
 from dataclasses import dataclass
@@ -16,25 +17,32 @@ from downlook.runtime.graphs import load_graph
 class Device:
     name: str
     """`cpu`, or a PyTorch device such as `cuda:1`."""
+    lanes: int = 1
+    """How many threads will call each network at once."""
 
     @property
     def batch_size(self) -> int:
         return 1 if self.name == "cpu" else 32
 
     def load(self, blueprint: Blueprint, progress: Progress) -> Network:
-        return load_graph(blueprint, progress) if self.name == "cpu" else load_module(blueprint, self.name)
+        return load_graph(blueprint, progress, self.lanes) if self.name == "cpu" else load_module(blueprint, self.name)
 
 
-def choose_device(name: str) -> Device:
+def core_count() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def choose_device(name: str, lanes: int = 1) -> Device:
     """`auto` is the first NVIDIA GPU where there is one."""
     name = name.strip().lower()
     if not (match := re.fullmatch(r"auto|cpu|cuda(?::(\d+))?", name)):
         raise SetupError("--device", f"{name!r} is none of auto, cpu, cuda and cuda:N")
     if name == "cpu" or (name == "auto" and not _gpu_count()):
-        return Device("cpu")
+        return Device("cpu", lanes)
     if int(match[1] or 0) >= _gpu_count():
         raise SetupError("--device", f"{name} is not available: PyTorch sees {_gpu_count()} GPUs")
-    return Device(f"cuda:{match[1] or 0}")
+    return Device(f"cuda:{match[1] or 0}", lanes)
 
 
 def _gpu_count() -> int:

@@ -5,6 +5,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import openvino as ov
@@ -19,33 +20,37 @@ from downlook.runtime.cache import cache_entry, cache_root
 _OPTIONS = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
 
 
-def load_graph(blueprint: Blueprint, progress: Progress) -> Network:
+def load_graph(blueprint: Blueprint, progress: Progress, lanes: int = 1) -> Network:
+    """`lanes` threads can call the network at once, and they share the cores."""
     folder = cache_entry(blueprint, ov.get_version())
-    if network := _open(folder):
+    if network := _open(folder, lanes):
         return network
     progress(f"Compiling the {blueprint.name.rpartition('-')[0].replace('-', ' ')} (first run only)", None)
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):
-            if network := _open(folder):  # another process was at it
+            if network := _open(folder, lanes):  # another process was at it
                 return network
             _convert(blueprint, folder)
     except OSError as error:
         raise SetupError(cache_root(), f"{error.strerror}; set DOWNLOOK_CACHE to another folder") from error
-    if network := _open(folder):
+    if network := _open(folder, lanes):
         return network
     raise SetupError(blueprint.weights, "OpenVINO cannot run this model")
 
 
-def _open(folder: Path) -> Network | None:
+def _open(folder: Path, lanes: int) -> Network | None:
     """None where the graph is missing or damaged."""
     try:
-        request = ov.Core().compile_model(folder / "graph.xml", "CPU", _OPTIONS).create_infer_request()
+        graph = ov.Core().compile_model(folder / "graph.xml", "CPU", _OPTIONS | {"NUM_STREAMS": lanes})
     except RuntimeError:
         return None
+    lane = threading.local()
 
     def run(*inputs: Array) -> tuple[Array, ...]:
-        return tuple(request.infer(inputs, share_inputs=True).values())
+        if not hasattr(lane, "request"):
+            lane.request = graph.create_infer_request()
+        return tuple(lane.request.infer(inputs, share_inputs=True).values())
 
     return run
 

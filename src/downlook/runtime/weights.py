@@ -2,9 +2,13 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from downlook.errors import SetupError
 from downlook.records import Progress
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 _WEIGHT_PATTERNS = ("model*.safetensors", "pytorch_model*.bin")
 
@@ -37,3 +41,17 @@ def locate(model: str, progress: Progress, needs: tuple[str, ...] = ("config.jso
         if is_whole(folder):
             return folder
     raise SetupError(model, f"not a usable model: it needs weights and {', '.join(needs)}")
+
+
+def read_checkpoint(path: Path) -> dict[str, "Tensor"]:
+    """The tensors in a file, or in a folder that `locate` gave. PyTorch's pickles are read without running code."""
+    import torch
+    from safetensors.torch import load_file
+
+    if path.is_dir():
+        path = next(file for pattern in _WEIGHT_PATTERNS for file in path.glob(pattern))
+    try:
+        stored: Any = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
+        return {name: t for name, t in stored.get("state_dict", stored).items() if isinstance(t, torch.Tensor)}
+    except Exception as error:  # a pickle can fail in any way at all
+        raise SetupError(path, "not a checkpoint that can be read without running code from it") from error

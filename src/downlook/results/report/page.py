@@ -1,6 +1,7 @@
 """Fills in the page. Users' text reaches it only through Jinja's escaping and the DOM's `textContent`."""
 
 import base64
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from downlook.geometry.camera import Camera
 from downlook.geometry.views import FloorPlan, Panorama, full_panorama, look
 from downlook.media.source import fit_within
 from downlook.media.writing import encode_webp
-from downlook.records import Array, Event, Image
+from downlook.records import Array, Event, HeatPeak, Image
 from downlook.results.drawing import PALETTE, describe_camera
 from downlook.results.report.visits import Visit
 
@@ -35,7 +36,9 @@ class Snapshot:
 
 @dataclass(frozen=True)
 class Report:
-    name: str
+    source: Path
+    folder_fps: float | None
+    """The rate of a source that is a folder of frames."""
     duration_s: float
     camera: Camera
     actions: Sequence[str]
@@ -44,6 +47,9 @@ class Report:
     visits: Sequence[Visit]
     events: Sequence[Event]
     clips: Mapping[Event, tuple[bytes, bool]]
+    points_px: Mapping[Event, tuple[float, float]]
+    """On each event's person as it starts."""
+    heat_maps: Sequence[tuple[HeatPeak, bytes]] = ()
 
 
 def write_report(path: Path, report: Report) -> None:
@@ -54,8 +60,15 @@ def write_report(path: Path, report: Report) -> None:
     for event in report.events:
         clip, is_small = report.clips.get(event, (b"", False))
         row = event.person, action_numbers[event.action], event.start_s, event.end_s, round(event.score, 2)
-        events.append([*row, base64.b64encode(clip).decode(), 4 if is_small else 8])
+        events.append([*row, base64.b64encode(clip).decode(), 4 if is_small else 8, *report.points_px[event]])
     data = {
+        # Verdicts that a browser has kept belong to these very events.
+        "id": hashlib.sha256(repr((report.source, report.events)).encode()).hexdigest()[:16],
+        "source": {"path": str(report.source), "stem": report.source.stem, "fps": report.folder_fps},
+        "heat": [
+            [action_numbers[peak.action], peak.start_s, peak.score, base64.b64encode(picture).decode()]
+            for peak, picture in report.heat_maps
+        ],
         "duration": report.duration_s,
         "actions": report.actions,
         "palette": PALETTE,

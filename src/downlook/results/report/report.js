@@ -1,7 +1,7 @@
 "use strict";
 const data = JSON.parse(document.getElementById("data").textContent);
-const events = data.events.map(([person, action, start, end, score, clip, frames]) =>
-  ({ person, action, start, end, score, clip, frames }));
+const events = data.events.map(([person, action, start, end, score, clip, frames, x, y], index) =>
+  ({ person, action, start, end, score, clip, frames, x, y, index }));
 const visits = data.visits.map(([person, start, end, path]) => ({ person, start, end, path, events: [] }));
 const visitOf = new Map(visits.map((visit) => [visit.person, visit]));
 for (const event of events) visitOf.get(event.person).events.push(event);
@@ -133,11 +133,21 @@ function drawEvents() {
     const src = `data:image/webp;base64,${event.clip}`;
     if (event.clip) clip.append(Object.assign(new Image(), { src, alt: `Person ${event.person}, ${name}` }));
     const facts = `Person ${event.person}\n${clock(event.start)} to ${clock(event.end)}\nScore ${event.score.toFixed(2)}`;
-    return element("article", "event", {}, clip,
+    const card = element("article", "event", {}, clip,
       element("p", "", {}, element("strong", "", {}, name), dot(personColour(event.person)), facts));
+    card.append(correctionControls(event, card));
+    return card;
   }));
   if (!shown.length) byId("events").append(data.duration ? "No events." : "Actions need video, and this is a still.");
   offerMore("events", shown.length);
+}
+
+function drawHeat() {
+  byId("heat")?.replaceChildren(...data.heat.filter(([action]) => fits({ action })).map(([action, start, score, picture]) => {
+    const name = data.actions[action], src = `data:image/webp;base64,${picture}`;
+    return element("figure", "", {}, Object.assign(new Image(), { src, alt: `Heat map of ${name}` }),
+      element("figcaption", "", {}, element("strong", "", {}, name), ` at ${clock(start)}, score ${score.toFixed(2)}`));
+  }));
 }
 
 function draw() {
@@ -147,6 +157,7 @@ function draw() {
   drawMap(shown);
   drawTimeline(shown);
   drawEvents();
+  drawHeat();
 }
 
 const people = count(visits.length, "person", "people");
@@ -162,4 +173,3 @@ const tick = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 14400].find((step)
 for (let time = 0; time <= data.duration && data.duration; time += tick) {
   byId("axis").append(element("span", "", { left: percent(time / data.duration) }, clock(time)));
 }
-draw();

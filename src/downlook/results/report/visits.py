@@ -1,10 +1,11 @@
 """Each person's visit, boiled down from `tracks.csv` to what a map and a timeline need."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from downlook.records import Position
+from downlook.records import Event, Position
 
 _MOST_POINTS = 40_000
 
@@ -38,3 +39,18 @@ def gather_visits(rows: Iterable[Position], on_floor: bool) -> list[Visit]:
                 other.path[1:-1] = other.path[2:-1:2]
             step_s, points = 2 * step_s, sum(len(other.path) for other in visits.values())
     return list(visits.values())
+
+
+def starting_points(
+    rows: Iterable[Position], events: Iterable[Event], size_px: tuple[int, int]
+) -> dict[Event, tuple[float, float]]:
+    """Where in the picture each event's person is as it starts."""
+    waiting, points, last_points = defaultdict(list), {}, {}
+    for event in sorted(events, key=lambda event: -event.start_s):
+        waiting[event.person].append(event)
+    for row in rows:
+        own, point = waiting[row.person], (min(max(row.cx, 0), size_px[0]), min(max(row.cy, 0), size_px[1]))
+        while own and own[-1].start_s <= row.time_s + 1e-3:
+            points[own.pop()] = point
+        last_points[row.person] = point
+    return points | {event: last_points[person] for person, own in waiting.items() for event in own}

@@ -1,0 +1,25 @@
+"""What the pipeline asks of whatever judges actions."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from downlook.actions.tubes import Tube
+from downlook.records import Array, Frame, HeatMap, Stretch
+
+
+class Scorer:
+    """Scores the people of one input. Every frame passes through `watch` before its stretch is added."""
+
+    actions: Sequence[str]
+    thresholds: Mapping[str, float] = {}
+    """The score from which an action makes an event, where that is not the usual one. At 1 it never does."""
+
+    def watch(self, frames: Iterable[Frame]) -> Iterable[Frame]:
+        return frames
+
+    def add(self, stretch: Stretch) -> Iterator[tuple[Tube, Array]]:
+        """Windows with each action's score from 0 to 1, each person's in order of time."""
+        raise NotImplementedError
+
+    def take_heat_maps(self) -> list[HeatMap]:
+        """Those made since the last call."""
+        return []

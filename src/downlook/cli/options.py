@@ -1,0 +1,50 @@
+"""The application, and the options that commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from downlook.cli.terminal import say
+
+app = typer.Typer(
+    help="Who did what, where and when in video shot from above.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+
+def option(metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, show_default=False)
+
+
+Input = Annotated[Path, typer.Argument(metavar="INPUT", help="A video, a still or a frame folder.", readable=False)]
+Lens = Annotated[str | None, option("auto|fisheye|equirect|flat", "The kind of picture. Default: auto.")]
+Fov = Annotated[float | None, option("DEG", "Field of view across the image circle, or a flat picture's long side.")]
+Height = Annotated[float | None, option("METRES", "The lens's height above the floor.")]
+Camera = Annotated[Path | None, option("FILE", "A camera.json from `calibrate` or an earlier result.")]
+Detector = Annotated[str | None, option("MODEL", "A Transformers object detector: a hub id or a folder.")]
+Fps = Annotated[float | None, option("RATE", "Read a folder's pictures as one video at this rate.")]
+Device = Annotated[str | None, option("auto|cpu|cuda[:N]", "Where the networks run. Default: auto.")]
+
+
+def given(**settings: Any) -> dict[str, Any]:
+    """The defaults live in `Settings`."""
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"downlook {version('downlook')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass

@@ -1,0 +1,121 @@
+"""What a trainable method consists of."""
+
+import difflib
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from downlook.errors import DownlookError
+from downlook.records import Labels, Progress
+
+Batch = dict[str, Tensor]
+
+
+class MethodSettings(BaseModel):
+    """Defaults are the paper's, where the method has one. A method gives each of the first four its own."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+    epochs: int = Field(1, ge=1, le=100_000)
+    """Passes over the training data."""
+    batch_size: int = Field(32, ge=1, le=65_536)
+    """Examples in a step, over all processes."""
+    learning_rate: float = Field(0.01, gt=0)
+    """At its highest."""
+    weight_decay: float = Field(0.0, ge=0)
+    """Pulls weights towards zero."""
+    recipe: Literal["auto", "paper", "small"] = "auto"
+    """auto is paper on a GPU and small on a CPU."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    """For the validation split, the first weights and the order of examples."""
+    validation: float = Field(0.2, ge=0, le=0.5)
+    """The share of the training data that picks the checkpoint and thresholds."""
+    refit: bool = False
+    """Then train again on all of it, up to the epoch that was picked."""
+
+
+def default(name: str, value: object) -> Any:
+    """A common setting, with its limits and description, under another default."""
+    common = MethodSettings.model_fields[name]
+    field: Any = Field(value, description=common.description)
+    field.metadata = common.metadata
+    return field
+
+
+Chosen = TypeVar("Chosen", bound=MethodSettings)
+
+
+class Learner(nn.Module, Generic[Chosen]):
+    """A network and how it learns. Only `network` is saved, so helpers such as a critic stand beside it."""
+
+    network: nn.Module
+
+    def __init__(self, settings: Chosen, labels: Labels) -> None:
+        super().__init__()
+        self.settings, self.labels = settings, labels
+
+    def begin(self, batches: Iterable[Batch], hints: Batch, progress: Progress) -> None:
+        """Set the weights that training starts from. `hints` is what the feed knows besides its examples."""
+
+    def optimizers(self) -> list[Optimizer]:
+        """A step has a phase for each."""
+        raise NotImplementedError
+
+    def rate(self, epoch: float) -> float:
+        """The factor on every learning rate. Unless the method has a schedule: a short warm-up, then a cosine."""
+        done = epoch / self.settings.epochs
+        return min(0.1 + 18 * done, 1) * (1 + math.cos(math.pi * done)) / 2
+
+    def forward(self, batch: Batch, phase: int) -> Tensor:
+        """The loss that optimiser number `phase` lowers."""
+        raise NotImplementedError
+
+    def predict(self, batch: Batch) -> Tensor:
+        """For each example, what its task judges."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    task: str
+    """A key of `training.tasks.TASKS`, which reads the data and judges predictions."""
+    feed: str
+    """A key of `training.feeds.FEEDS`, which turns the data into examples."""
+    paper: str
+    settings: type[MethodSettings]
+    learner: type[Learner[Any]]
+    small: Callable[[int], Mapping[str, object]] = lambda count: {}
+    """How the recipe that suits a CPU differs from the paper's, for `count` training items."""
+
+    def choose(self, given: Mapping[str, object], has_gpu: bool = False, count: int = 100) -> MethodSettings:
+        """What the user gave, over the recipe's values."""
+        given = {key.strip().lower().replace("-", "_"): value for key, value in given.items()}
+        recipe = self._check(given).recipe
+        if recipe == "auto":
+            recipe = "paper" if has_gpu else "small"
+        return self._check({**(self.small(count) if recipe == "small" else {}), **given, "recipe": recipe})
+
+    def _check(self, values: Mapping[str, object]) -> MethodSettings:
+        fields = self.settings.model_fields
+        for key in values.keys() - fields.keys():
+            hint = "".join(f"did you mean {name}? " for name in difflib.get_close_matches(key, fields, 1))
+            raise DownlookError(f"--set {key}", f"not a setting of {self.name}; {hint}`downlook methods` lists them")
+        try:
+            return self.settings(**{key: _as_meant(value, fields[key].annotation) for key, value in values.items()})
+        except ValidationError as error:
+            fault = error.errors()[0]
+            subject = f"--set {fault['loc'][0]}={fault['input']}" if fault["loc"] else "--set"
+            raise DownlookError(subject, fault["msg"]) from error
+
+
+def _as_meant(value: object, kind: Any) -> Any:
+    """A choice may be typed in any letter case, and is text even where it is a number."""
+    if getattr(kind, "__origin__", None) is Literal:
+        return next((choice for choice in kind.__args__ if str(choice) == str(value).strip().lower()), value)
+    return str(value) if kind is str else value

@@ -1,0 +1,1 @@
+"""`train` and `evaluate`: one loop for every method."""
