@@ -8,12 +8,13 @@ from torch import Tensor
 from torch.optim import Adam, Optimizer
 
 from downlook.actions.descriptions import PARTS
+from downlook.errors import DownlookError
 from downlook.methods.method import Batch, Learner, MethodSettings, default
 from downlook.models import multi_instance
 from downlook.models.tube_head import TubeHead
 from downlook.records import Array, Labels, Progress
 
-_SAY_OF = {"look": 1.0, "pace": 0.4, "track": 0.4, "flow": 1.5, "company": 0.5, "pair": 0.5}
+_SAY_OF = {"look": 1.0, "pace": 0.4, "track": 0.4, "flow": 1.5, "company": 0.5, "pair": 0.7}
 """How large each part of a description is made, and so how readily it is learned from."""
 _RIVALRY_DECAY = 0.05
 
@@ -41,10 +42,19 @@ class Tubes(Learner[Settings]):
         self.register_buffer("clip_count", torch.ones(()))
 
     def begin(self, batches: Iterable[Batch], hints: Batch, progress: Progress) -> None:
-        bags = [
-            bag[present] for batch in batches for bag, present in zip(batch["tubes"], batch["present"], strict=True)
-        ]
-        tubes, scales = torch.cat(bags).clone(), []
+        bags, missed = [], []
+        for batch in batches:
+            bags += [bag[present] for bag, present in zip(batch["tubes"], batch["present"], strict=True)]
+            missed.append(batch["tags"][~batch["present"].any(1)])
+        # Such clips are mostly empty, but some are too dark or too close. One imagined empty one steadies the count.
+        tags, empty = (
+            torch.cat(missed),
+            ~self.is_action if self.labels.background else self.labels.exclusive / len(self.is_action),
+        )
+        self.network.without_tubes.copy_((tags.sum(0) + empty) / (len(tags) + 1))
+        tubes, scales = torch.cat(bags), []
+        if not len(tubes):
+            raise DownlookError("--set validation", "everyone who is found is in the validation clips; set it to 0")
         for spread, name in zip(tubes.std(0, correction=0).split(list(PARTS.values())), PARTS, strict=True):
             # A number that hardly varies in training must not run away when it does vary.
             floor = max(0.3 * float(spread.mean()), 0.003 if name in ("look", "pair") else 0.02)
@@ -72,7 +82,8 @@ class Tubes(Learner[Settings]):
     def predict(self, batch: Batch) -> Tensor:
         """A clip has what its most telling tube has."""
         best = multi_instance.max_pool(self._scores(batch["tubes"]), batch["present"]) * self.is_action
-        return multi_instance.probabilities(best.double(), self.labels.exclusive)
+        chances = multi_instance.probabilities(best.double(), self.labels.exclusive)
+        return chances.where(batch["present"].any(1, keepdim=True), self.network.without_tubes)
 
     def score_tube(self, description: Array) -> Array:
         return self.predict({"tubes": torch.from_numpy(description)[None, None], "present": torch.ones(1, 1).bool()})[

@@ -10,12 +10,15 @@ class TubeHead(nn.Module):
     center: Tensor
     scale: Tensor
     prior: Tensor
+    without_tubes: Tensor
+    """Each class's probability in a clip in which nobody is found."""
 
     def __init__(self, features: int, classes: int) -> None:
         super().__init__()
         self.register_buffer("center", torch.zeros(features))
         self.register_buffer("scale", torch.ones(features))
         self.register_buffer("prior", torch.zeros(classes, features))
+        self.register_buffer("without_tubes", torch.zeros(classes))
         self.weight = nn.Parameter(torch.zeros(classes, features))
         self.bias = nn.Parameter(torch.zeros(classes))
         self.rivalry = nn.Parameter(torch.zeros(classes, classes))
