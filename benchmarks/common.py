@@ -51,3 +51,11 @@ def staged(part: str, shared: Path, work: Path) -> Path:
         cast = "--actors", actors, "--clips", clips, "--seed", seed
         run(sys.executable, shared / "tools/stage.py", shared / "data/weizmann", folder, *cast)
     return folder
+
+
+def train(data: Path, model: Path, *options: str) -> float:
+    return round(run(*DOWNLOOK, "train", data, "-o", model, "--overwrite", *options).seconds, 1)
+
+
+def evaluate(model: object, data: Path) -> dict[str, float]:
+    return json.loads(subprocess.check_output([*DOWNLOOK, "evaluate", str(model), str(data), "--json"]))

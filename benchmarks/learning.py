@@ -1,26 +1,16 @@
 """Learning from tags alone: accuracy by the independent scorer, and training time with an empty and a full cache."""
 
 import csv
-import json
 import math
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
-from common import DOWNLOOK, arguments, run, score, staged
+from common import DOWNLOOK, arguments, evaluate, run, score, staged, train
 
 from downlook.runtime.cache import cache_root
 
 RUNS = ["tubes", "tubes-30", "fight", "miml"]
-
-
-def train(data: Path, model: Path, *options: str) -> float:
-    return round(run(*DOWNLOOK, "train", data, "-o", model, "--overwrite", *options).seconds, 1)
-
-
-def evaluate(model: object, data: Path) -> dict[str, float]:
-    return json.loads(subprocess.check_output([*DOWNLOOK, "evaluate", str(model), str(data), "--json"]))
 
 
 def rows_of(path: Path) -> list[dict[str, str]]:

@@ -12,6 +12,7 @@ import downlook
 from downlook.runtime.cache import cache_root
 from downlook.synthetic.render import film
 from downlook.synthetic.scenes import Scene, ceiling_fisheye
+from downlook.synthetic.uav_human import write_miniature
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -62,6 +63,13 @@ def short_clip(tmp_path_factory):
     path = tmp_path_factory.mktemp("clip") / "hall.mp4"
     film(Scene(ceiling_fisheye(480, tilt_deg=15), [walker((-1.5, 2), (1.5, 2), 3)], 3, fps=10), path)
     return path
+
+
+@pytest.fixture(scope="session")
+def miniature(tmp_path_factory):
+    root = tmp_path_factory.mktemp("UAV-Human")
+    write_miniature(root, subjects=16, crops_each=4, pose_frames=24)
+    return root
 
 
 @pytest.fixture(scope="session")

@@ -24,10 +24,13 @@ if TYPE_CHECKING:
     from downlook.pipeline.analyzer import analyze as analyze
     from downlook.pipeline.settings import Settings as Settings
     from downlook.records import Event as Event
+    from downlook.records import Pose as Pose
     from downlook.records import Position as Position
     from downlook.records import Score as Score
     from downlook.results.result import Result as Result
     from downlook.results.result import load_result as load_result
+    from downlook.search.find import Match as Match
+    from downlook.search.find import find as find
     from downlook.training.evaluate import evaluate as evaluate
     from downlook.training.train import train as train
     from downlook.training.verdict import Evaluation as Evaluation
@@ -39,7 +42,9 @@ _HOMES = {
     "DownlookError": "errors",
     "Evaluation": "training.verdict",
     "Event": "records",
+    "Match": "search.find",
     "Model": "methods.model_folder",
+    "Pose": "records",
     "Position": "records",
     "Result": "results.result",
     "Score": "records",
@@ -49,6 +54,7 @@ _HOMES = {
     "calibrate": "camera_tools",
     "demo": "getting_started",
     "evaluate": "training.evaluate",
+    "find": "search.find",
     "list_methods": "methods.table",
     "load_model": "methods.model_folder",
     "load_result": "results.result",

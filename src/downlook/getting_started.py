@@ -21,7 +21,11 @@ def prepare(*, progress: Progress = no_progress, **settings: Any) -> None:
     settings.setdefault("actions", ["getting ready"])
     chosen = Settings(**settings)
     networks = Networks(chosen, progress)
-    _ = networks.detector, networks.word_scorer_for(chosen.actions)
+    _ = networks.detector, networks.likeness, networks.word_scorer_for(chosen.actions)
+    if chosen.pose:
+        _ = networks.pose
+    if chosen.attributes:
+        networks.attribute_reader.encode_sentences(["getting ready"])
 
 
 def demo(out: str | os.PathLike[str] = "downlook-demo", *, progress: Progress = no_progress, **settings: Any) -> Result:

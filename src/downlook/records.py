@@ -1,5 +1,6 @@
 """The few records that stages pass on."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -9,6 +10,37 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Image = NDArray[Any]
 """uint8, (height, width, 3) in RGB order or (height, width) in grey."""
+
+JOINTS = (
+    "nose",
+    *(
+        f"{side}_{part}"
+        for part in ["eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle"]
+        for side in ("left", "right")
+    ),
+)
+"""COCO's 17."""
+# fmt: off
+BONES = (
+    (10, 8), (8, 6), (9, 7), (7, 5), (15, 13), (13, 11), (16, 14), (14, 12), (11, 5), (12, 6), (11, 12), (5, 6),
+    (5, 0), (6, 0), (1, 0), (2, 0), (3, 1), (4, 2),
+)
+# fmt: on
+
+_COLOURS = ("red", "black", "blue", "green", "multicolour", "grey", "white", "yellow", "dark brown", "purple", "pink")
+ATTRIBUTES = {
+    "gender": ("male", "female"),
+    "backpack": ("red", "black", "green", "yellow", "none"),
+    "hat": ("red", "black", "yellow", "white", "none"),
+    "upper_colour": _COLOURS,
+    "upper_style": ("long", "short", "skirt"),
+    "lower_colour": _COLOURS,
+    "lower_style": ("long", "short", "skirt"),
+}
+"""UAV-Human's seven, each with its values in the order in which it numbers them."""
+_ENDS = itertools.accumulate(map(len, ATTRIBUTES.values()), initial=0)
+ATTRIBUTE_SLICES = dict(zip(ATTRIBUTES, itertools.starmap(slice, itertools.pairwise(_ENDS)), strict=True))
+"""Where each one's values lie in a row of probabilities."""
 
 Progress = Callable[[str, float | None], None]
 """Told what is being done, and the fraction of it that is finished where that is known."""
@@ -68,6 +100,16 @@ class Trail:
 
 
 @dataclass(frozen=True)
+class CameraMotion:
+    """How the camera moves during a stretch. See `geometry.motion` for steps."""
+
+    steps: dict[int, Array]
+    """To each frame from the one before it."""
+    pitch_rad: float | None
+    """How far a flat camera looks down, if its movement has shown that."""
+
+
+@dataclass(frozen=True)
 class Stretch:
     """A fraction of a second of footage in which every track is final. Its first frame is `key_frame`."""
 
@@ -76,6 +118,8 @@ class Stretch:
     ended: list[int]
     """People whose visit has no frames after this stretch."""
     last_frame: int
+    motion: CameraMotion | None = None
+    """None while the camera is at rest."""
 
 
 @dataclass(frozen=True)
@@ -150,6 +194,37 @@ class HeatMap:
 
 
 @dataclass(frozen=True)
+class Pose:
+    """A row of `poses.csv`."""
+
+    frame: int
+    time_s: float
+    person: int
+    joints: Array
+    """(17, 3): x and y in source pixels, and a score, for each of `JOINTS`."""
+
+
+@dataclass(frozen=True)
+class Appearance:
+    """How one visit's person looked."""
+
+    person: int
+    identity: int
+    start_s: float
+    end_s: float
+    portrait: Image
+    height_px: float
+    """Of the person in the source, in that picture."""
+    has_colour: bool
+    descriptors: Array
+    """Of each of the best few views."""
+    chances: Array | None
+    """Of the values of `ATTRIBUTES`."""
+    meaning: Array | None
+    """SigLIP's embedding."""
+
+
+@dataclass(frozen=True)
 class Findings:
     """What has become final since the last such record."""
 
@@ -158,3 +233,5 @@ class Findings:
     events: list[tuple[Event, Array]] = field(default_factory=list)
     """Each with a few close-ups of its person."""
     heat_maps: list[HeatMap] = field(default_factory=list)
+    poses: list[Pose] = field(default_factory=list)
+    appearances: list[Appearance] = field(default_factory=list)

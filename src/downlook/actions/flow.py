@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from downlook.geometry.camera import Camera
+from downlook.geometry.motion import carry_picture, chain, is_step
 from downlook.geometry.views import GREY_SIDE_PX, CloseUp, sample, source_grid
 from downlook.records import Array, Frame, Image, Stretch
 
@@ -33,6 +34,7 @@ class FlowWatcher:
         self._camera = camera
         self._greys: deque[tuple[int, float, Image]] = deque()
         self._before: tuple[float, Image] | None = None
+        self._camera_steps: dict[int, Array] = {}
         self._sizes_rad: dict[int, float] = {}
         self._steps: dict[int, deque[_Step]] = defaultdict(deque)
 
@@ -51,8 +53,12 @@ class FlowWatcher:
             if not steps:
                 del self._steps[person]
                 self._sizes_rad.pop(person, None)
+        self._camera_steps |= stretch.motion.steps if stretch.motion else {}
         while self._greys and self._greys[0][0] <= stretch.last_frame:
             index, time_s, grey = self._greys.popleft()
+            step = chain(self._camera_steps.pop(frame) for frame in list(self._camera_steps) if frame <= index)
+            if self._before and stretch.trails and is_step(step):
+                self._before = self._before[0], carry_picture(self._before[1], step, self._camera, grey)
             for trail in stretch.trails:
                 if self._before and index in trail.frames:
                     box = trail.boxes[trail.frames == index][0]

@@ -1,7 +1,7 @@
 """Cuts each person's upright close-ups into windows of time."""
 
 import bisect
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -9,8 +9,9 @@ import numpy as np
 from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import Camera
 from downlook.geometry.floor import ranges_in_bodies
+from downlook.geometry.motion import NO_STEP, carry_boxes, carry_grid, chain, is_step, pitched
 from downlook.geometry.views import CloseUp, look, sample, source_grid
-from downlook.records import Array, Image, Stretch
+from downlook.records import Array, CameraMotion, Image, Stretch
 
 WINDOW_S = 2.0
 LONGEST_WINDOW_S = 2.5
@@ -20,6 +21,7 @@ TUBE_PX = (128, 192)
 """People are tall and narrow. This has half the patches of X-CLIP's 224 × 224, and nearly its accuracy."""
 REACH_BODIES = 1.0
 _MARGIN = 1.15
+_USUAL_PITCH_RAD = np.radians(35)
 _NOISE_LEVELS = 14
 
 
@@ -34,7 +36,8 @@ class Tube:
     """uint8 (frames, height, width, 3)."""
     times_s: Array
     boxes: Array
-    """The track during the window, at `times_s`, and a little of it from before."""
+    """The track during the window, at `times_s`, and a little of it from before. A moving camera's own motion is
+    taken out, and so is its pitch."""
     stir: float
     """The share of the close-up that changes from one key frame to the next."""
     stir_aloft: float
@@ -75,9 +78,12 @@ class TubeCutter:
     def __init__(self, camera: Camera, with_pairs: bool = False) -> None:
         self._camera, self._with_pairs = camera, with_pairs
         self._reels: dict[int, _Reel] = {}
+        self._unapplied = NO_STEP  # the camera's steps since the key frame in which the reels are held
+        self._motion: CameraMotion | None = None
 
     def add(self, stretch: Stretch) -> list[Tube]:
         """The windows that `stretch` completes."""
+        stretch = self._steadied(stretch)
         if stretch.trails:
             self._shoot(stretch)
         tubes = []
@@ -86,7 +92,32 @@ class TubeCutter:
                 tubes.append(_cut(person, reel, reel.start_s + WINDOW_S, is_last=False))
             if person in stretch.ended:
                 tubes.append(_cut(person, self._reels.pop(person), reel.end_s, is_last=True))
-        return tubes
+        return [self._levelled(tube) for tube in tubes]
+
+    def _steadied(self, stretch: Stretch) -> Stretch:
+        """Brings the reels, and the stretch's later frames, into its key frame."""
+        steps = list(stretch.motion.steps.values()) if stretch.motion else [NO_STEP]
+        step, self._unapplied = steps[0] @ self._unapplied, chain(steps[1:])
+        for reel in self._reels.values() if is_step(step) else ():
+            before, reel.boxes = reel.boxes[-1], list(carry_boxes(np.array(reel.boxes), step))
+            reel.frame_rad *= reel.boxes[-1][4] / before[4]
+            reel.shots[-1] = replace(reel.shots[-1], grid=carry_grid(reel.shots[-1].grid, step, self._camera))
+        if stretch.motion is None:
+            return stretch
+        self._motion = stretch.motion
+        back = {frame: np.linalg.inv(chain(steps[1 : at + 1])) for at, frame in enumerate(stretch.motion.steps)}
+        carried = (carry_boxes(t.boxes, np.array([back[frame] for frame in t.frames])) for t in stretch.trails)
+        return replace(stretch, trails=[replace(t, boxes=b) for t, b in zip(stretch.trails, carried, strict=True)])
+
+    def _levelled(self, tube: Tube) -> Tube:
+        """A flat camera is taken as level, which makes a walk away from a drone look like a sprint."""
+        if self._motion is None or self._camera.lens.kind != "flat":
+            return tube
+        # Zooming and digital panning pass for a look straight down, which tall boxes belie.
+        steepest_deg = np.interp(np.median(tube.boxes[:, 4] / tube.boxes[:, 3]), (1.2, 2.0, 2.8), (75, 55, 35))
+        pitch_rad = min(self._motion.pitch_rad or _USUAL_PITCH_RAD, np.radians(steepest_deg))
+        rays = tube.boxes[:, :3] @ pitched(self._camera, pitch_rad).T
+        return replace(tube, boxes=np.hstack([rays, tube.boxes[:, 3:]]))
 
     def _shoot(self, stretch: Stretch) -> None:
         boxes = np.array([trail.boxes[0] for trail in stretch.trails])

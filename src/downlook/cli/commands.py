@@ -1,13 +1,30 @@
 """The commands that work on footage."""
 
+import json
+import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import downlook
-from downlook.cli.options import Camera, Detector, Device, Fov, Fps, Height, Input, Lens, app, given, option
+from downlook.cli.options import (
+    Attributes,
+    Camera,
+    Detector,
+    Device,
+    Fov,
+    Fps,
+    Height,
+    Input,
+    Lens,
+    PoseFlag,
+    PoseModel,
+    app,
+    given,
+    option,
+)
 from downlook.cli.terminal import say, say_error, say_result, say_warning, showing_progress
 from downlook.errors import DownlookError
 
@@ -22,6 +39,10 @@ def analyze(
     fov: Fov = None,
     height: Height = None,
     camera: Camera = None,
+    pose: PoseFlag = False,
+    pose_model: PoseModel = None,
+    attributes: Attributes = False,
+    attribute_model: Annotated[Path | None, option("MODEL", "An attributes model from `train`.")] = None,
     video: Annotated[bool, typer.Option("--video", help="Also write annotated.mp4.")] = False,
     detector: Detector = None,
     fps: Fps = None,
@@ -29,6 +50,7 @@ def analyze(
 ) -> None:
     """Find people, tracks and actions, and write tables and a report."""
     settings = given(lens=lens, fov_deg=fov, height_m=height, camera=camera, detector=detector, fps=fps, device=device)
+    settings |= given(pose=pose, pose_model=pose_model, attributes=attributes, attribute_model=attribute_model)
     failed = False
     with showing_progress() as progress:
         for outcome in downlook.analyze_all(
@@ -49,6 +71,8 @@ def calibrate(
     lens: Lens = None,
     fov: Fov = None,
     height: Height = None,
+    pose: PoseFlag = False,
+    pose_model: PoseModel = None,
     detector: Detector = None,
     fps: Fps = None,
     device: Device = None,
@@ -58,6 +82,7 @@ def calibrate(
     from downlook.results.drawing import describe_camera
 
     settings = given(lens=lens, fov_deg=fov, height_m=height, detector=detector, fps=fps, device=device)
+    settings |= given(pose=pose, pose_model=pose_model)
     with showing_progress() as progress:
         camera = downlook.calibrate(source, out, progress=progress, warn=partial(say_warning, source), **settings)
     for name, value in describe_camera(camera).items():
@@ -85,6 +110,28 @@ def unwrap(
 
 
 @app.command()
+def find(
+    results: Annotated[list[Path], typer.Argument(metavar="RESULT...", help="Result folders, or folders of them.")],
+    like: Annotated[str | None, option("PICTURE|RESULT:PERSON", "A picture of the person, or a track.")] = None,
+    text: Annotated[str | None, option("WORDS", 'A description such as "red jacket, backpack".')] = None,
+    top: Annotated[int, option("COUNT", "How many to list. Default: 24.")] = 24,
+    out: Annotated[Path, option("FILE", "The contact sheet. Default: found.jpg.", "-o", "--out")] = Path("found.jpg"),
+    as_json: Annotated[bool, typer.Option("--json", help="Print the list as JSON.")] = False,
+    device: Device = None,
+) -> None:
+    """Rank the people of earlier results against a picture, a track or words."""
+    with showing_progress() as progress:
+        told: dict[str, Any] = {"progress": progress, "warn": lambda warning: say(f"warning: {warning}", sys.stderr)}
+        matches = downlook.find(results, like=like, text=text, top=top, sheet=out, **told, **given(device=device))
+    if as_json:
+        say(json.dumps([vars(match) for match in matches], default=str))
+        return
+    for rank, match in enumerate(matches, 1):
+        say(f"{rank:3}. {match.score:5.2f}  {match.result}:{match.person}  {match.start_s:.1f} to {match.end_s:.1f} s")
+    say(f"Their pictures: {out}" if matches else "Nobody is in these results.")
+
+
+@app.command()
 def demo(
     out: Annotated[Path, option("OUT", "Default: downlook-demo.", "-o", "--out")] = Path("downlook-demo"),
     device: Device = None,
@@ -96,8 +143,15 @@ def demo(
 
 
 @app.command()
-def prepare(detector: Detector = None, device: Device = None) -> None:
+def prepare(
+    pose: PoseFlag = False,
+    pose_model: PoseModel = None,
+    attributes: Attributes = False,
+    detector: Detector = None,
+    device: Device = None,
+) -> None:
     """Fetch and compile the models, for use offline."""
     with showing_progress() as progress:
-        downlook.prepare(progress=progress, **given(detector=detector, device=device))
+        more = given(pose=pose, pose_model=pose_model, attributes=attributes)
+        downlook.prepare(progress=progress, **more, **given(detector=detector, device=device))
     say("The models are ready. downlook now works without a network.")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 import typer
 
 import downlook
-from downlook.cli.options import Camera, Detector, Device, Fov, Fps, Height, Lens, app, given, option
+from downlook.cli.options import Camera, Detector, Device, Fov, Fps, Height, Lens, PoseModel, app, given, option
 from downlook.cli.terminal import say, showing_progress
 from downlook.errors import DownlookError
 
@@ -79,6 +79,7 @@ def evaluate(
     height: Height = None,
     camera: Camera = None,
     detector: Detector = None,
+    pose_model: PoseModel = None,
     fps: Fps = None,
     device: Device = None,
 ) -> None:
@@ -90,7 +91,9 @@ def evaluate(
     out = out or (None if model == BUILTIN else Path(model, EVALUATION_FOLDER))
     footage = given(lens=lens, fov_deg=fov, height_m=height, camera=camera, detector=detector, fps=fps, device=device)
     with showing_progress() as progress:
-        evaluation = downlook.evaluate(model, data, out, progress=progress, warn=_warn, **footage)
+        evaluation = downlook.evaluate(
+            model, data, out, progress=progress, warn=_warn, pose_model=pose_model, **footage
+        )
     if not _speaks():
         return
     if as_json:

@@ -26,6 +26,9 @@ Fov = Annotated[float | None, option("DEG", "Field of view across the image circ
 Height = Annotated[float | None, option("METRES", "The lens's height above the floor.")]
 Camera = Annotated[Path | None, option("FILE", "A camera.json from `calibrate` or an earlier result.")]
 Detector = Annotated[str | None, option("MODEL", "A Transformers object detector: a hub id or a folder.")]
+PoseFlag = Annotated[bool, typer.Option("--pose", help="Estimate 17 joints for each person.")]
+PoseModel = Annotated[str | None, option("MODEL", "A ViTPose (hub id or folder), or a pose model from `train`.")]
+Attributes = Annotated[bool, typer.Option("--attributes", help="Describe clothes, hat and backpack.")]
 Fps = Annotated[float | None, option("RATE", "Read a folder's pictures as one video at this rate.")]
 Device = Annotated[str | None, option("auto|cpu|cuda[:N]", "Where the networks run. Default: auto.")]
 

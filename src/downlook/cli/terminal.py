@@ -36,7 +36,8 @@ def say_warning(source: object, warning: str) -> None:
 def say_result(result: "Result") -> None:
     for warning in result.warnings:
         say_warning(result.source.name, warning)
-    found = f"{result.people} {'person' if result.people == 1 else 'people'}"
+    found = f"{result.identities} {'person' if result.identities == 1 else 'people'}"
+    found += f" ({result.people} visits)" * (result.people > result.identities)
     if result.duration_s:
         found += f", {len(result.events)} event{'s' * (len(result.events) != 1)} in {result.duration_s:.1f} s"
     say(f"{result.source.name}: {found} ({result.camera.lens.kind})")

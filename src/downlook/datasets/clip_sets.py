@@ -24,13 +24,15 @@ def read_clips(data: Sequence[Path], part: Split) -> list[Clip]:
     return merge_clips(clips)
 
 
-def _read(path: Path) -> list[Clip]:
+def labels_table_of(path: Path) -> Path | None:
     if not path.is_dir():
-        if not path.is_file():
-            raise DownlookError(path, "no such file or folder")
-        return read_labels_table(path)
-    if tables := [file for file in files_in(path, {".csv", ".tsv"}) if file.stem.lower() == "labels"]:
-        return read_labels_table(tables[0])
+        return path
+    return next((file for file in files_in(path, {".csv", ".tsv"}) if file.stem.lower() == "labels"), None)
+
+
+def _read(path: Path) -> list[Clip]:
+    if table := labels_table_of(path):
+        return read_labels_table(table)
     parts = [folder for folder in subfolders(path) if folder.name.lower() in SPLITS]
     clips = [clip for part in parts or [path] for clip in _by_class(part, SPLITS[part.name.lower()] if parts else None)]
     if not clips:

@@ -165,3 +165,8 @@ def look(image: Image, views: Sequence[View], camera: Camera) -> list[Image]:
     """What each view shows of `image`, which may be a reduced copy of the camera's picture."""
     scale = image.shape[1] / camera.lens.size_px[0]
     return sample(image, [source_grid(view, camera) for view in views], scale)
+
+
+def resized(picture: Image, size_px: tuple[int, int]) -> Image:
+    is_shrinking = picture.shape[0] > size_px[1]
+    return cv2.resize(picture, size_px, interpolation=cv2.INTER_AREA if is_shrinking else cv2.INTER_LINEAR)

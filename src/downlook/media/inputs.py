@@ -1,5 +1,6 @@
 """Works out what the paths that a user gave stand for."""
 
+import os
 import re
 from pathlib import Path
 
@@ -42,12 +43,25 @@ def open_source(path: Path, fps: float | None = None) -> Source:
 
 def subfolders(folder: Path) -> list[Path]:
     """Without hidden ones, and without what macOS adds to an archive."""
-    return sorted(f for f in folder.iterdir() if f.is_dir() and f.name[0] != "." and f.name != "__MACOSX")
+    return sorted(folder / e.name for e in _entries(folder) if e.is_dir() and e.name != "__MACOSX")
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    """Hidden files are litter, such as the `._name.jpg` of macOS."""
+    try:
+        with os.scandir(folder) as entries:
+            return [entry for entry in entries if entry.name[0] != "."]
+    except OSError as error:
+        raise DownlookError(folder, f"cannot be read: {error.strerror}") from error
 
 
 def files_in(folder: Path, suffixes: set[str]) -> list[Path]:
-    """In counting order, 2 before 10. Hidden files are litter, such as the `._name.jpg` of macOS."""
-    files = [f for f in folder.iterdir() if f.suffix.lower() in suffixes and f.name[0] != "." and not f.is_dir()]
+    """In counting order, 2 before 10."""
+    files = [
+        folder / e.name
+        for e in _entries(folder)
+        if f".{e.name.rpartition('.')[2].lower()}" in suffixes and not e.is_dir()
+    ]
 
     def counting_order(file: Path) -> tuple[list[int | str], str]:
         parts = re.split(r"([0-9]+)", file.stem.casefold())

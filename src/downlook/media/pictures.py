@@ -11,27 +11,35 @@ from PIL import Image as Pillow
 from PIL import ImageOps
 
 from downlook.errors import DownlookError
-from downlook.media.source import MAX_PIXELS, check_size, fit_within
+from downlook.media.levels import Levels, stretch
+from downlook.media.source import MAX_PIXELS, MIN_SIDE_PX, check_size, fit_within
 from downlook.records import Frame, Image, Warn
 
 
-def read_picture(path: Path) -> Image:
-    """As RGB, turned as its EXIF tag says. The size is checked before anything is decoded."""
+def read_picture(path: Path, min_side_px: int = MIN_SIDE_PX, levels: Levels | None = None) -> Image:
+    """As RGB, turned as its EXIF tag says. The size is checked before anything is decoded.
+
+    `levels` carries the brightness of a deep grey picture over from the pictures before it.
+    """
     try:
         with warnings.catch_warnings(action="ignore"), Pillow.open(path) as stored:
-            check_size(path, *stored.size)
+            check_size(path, *stored.size, min_side_px)
             picture = ImageOps.exif_transpose(stored)
             if picture.mode[0] not in "IF":
                 return np.asarray(picture.convert("RGB"))
-            # Sensors fill any part of 16 bits, so stretch what is there.
-            grey = cv2.normalize(np.asarray(picture, np.float32), None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
-            return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+            deep = np.nan_to_num(np.asarray(picture, np.float32), posinf=0, neginf=0)
+            return cv2.cvtColor(stretch(deep, (levels or Levels()).follow(deep)), cv2.COLOR_GRAY2RGB)
     except Pillow.DecompressionBombError as error:
         raise DownlookError(path, f"too large; the limit is {MAX_PIXELS / 1e6:.0f} megapixels") from error
     except Pillow.UnidentifiedImageError as error:
         raise DownlookError(path, "not a picture") from error
     except (OSError, ValueError, SyntaxError) as error:  # Pillow raises all three for damage
         raise DownlookError(path, f"cannot be read: {getattr(error, 'strerror', None) or error}") from error
+
+
+def read_crop(path: Path) -> Image:
+    """A picture of one person, who may be far away."""
+    return read_picture(path, min_side_px=1)
 
 
 @dataclass(frozen=True)
@@ -93,8 +101,9 @@ class FrameFolder:
 
 
 def _read_all(files: Sequence[Path], faults: list[DownlookError]) -> Iterator[tuple[int, Image]]:
+    levels = Levels()
     for index, file in enumerate(files):
         try:
-            yield index, read_picture(file)
+            yield index, read_picture(file, levels=levels)
         except DownlookError as error:
             faults.append(DownlookError(*error.args))  # without the traceback, which holds pixels

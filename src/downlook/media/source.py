@@ -31,12 +31,12 @@ class Source(Protocol):
         """Between one and `count` RGB pictures, spread over the footage."""
 
 
-def check_size(path: Path, width: int, height: int) -> None:
+def check_size(path: Path, width: int, height: int, min_side_px: int = MIN_SIDE_PX) -> None:
     if max(width, height) > MAX_SIDE_PX or width * height > MAX_PIXELS:
         limit = f"the limit is {MAX_SIDE_PX} pixels a side and {MAX_PIXELS / 1e6:.0f} megapixels"
         raise DownlookError(path, f"too large at {width}x{height}; {limit}")
-    if min(width, height) < MIN_SIDE_PX:
-        raise DownlookError(path, f"too small at {width}x{height}; the least is {MIN_SIDE_PX} pixels a side")
+    if min(width, height) < min_side_px:
+        raise DownlookError(path, f"too small at {width}x{height}; the least is {min_side_px} pixels a side")
 
 
 def fit_within(size_px: tuple[int, int], max_side_px: int) -> tuple[int, int]:

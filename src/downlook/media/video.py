@@ -16,6 +16,7 @@ from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from downlook.errors import DownlookError
+from downlook.media.levels import Levels, stretch
 from downlook.media.source import MAX_PIXELS, check_size, fit_within
 from downlook.records import Frame, Image, Warn
 
@@ -38,6 +39,14 @@ class _Display:
         width, height = round(first.width * pixel_aspect), first.height
         self.size_px = (height, width) if self._transposed else (width, height)
         self._reformatters = {"rgb24": VideoReformatter(), "gray": VideoReformatter()}
+        self._deep_reformatter = VideoReformatter()
+
+    def levelled(self, frame: av.VideoFrame, levels: Levels) -> av.VideoFrame:
+        """Grey of more than 8 bits comes from a sensor, which fills any part of that range. The rest is as it was."""
+        if len(frame.format.components) > 1 or frame.format.components[0].bits <= 8:
+            return frame
+        deep = self._deep_reformatter.reformat(frame, format="gray16le").to_ndarray()
+        return av.VideoFrame.from_ndarray(stretch(deep, levels.follow(deep)), "gray")
 
     def show(self, frame: av.VideoFrame, pixel_format: str, size_px: tuple[int, int]) -> Image:
         width, height = size_px[::-1] if self._transposed else size_px
@@ -106,7 +115,7 @@ class Video:
             yield container, streams[0]
 
     def frames(self, warn: Warn, from_s: float = 0.0) -> Iterator[Frame]:
-        faults: list[str] = []
+        faults, levels = list[str](), Levels()
         time_s, shift_s, lasts_s = -self._step_s, -self._start_s, self._step_s
         latest_s = self._start_s + 2 * (self.duration_s or math.inf) + 60
         with self._open() as (container, stream):
@@ -122,7 +131,7 @@ class Video:
                     shift_s, stamp_s = shift_s + expected_s - stamp_s, expected_s
                 time_s = stamp_s if stamp_s > time_s else time_s + self._step_s / 10
                 lasts_s = max(float((stored.duration or 0) * (stored.time_base or 0)), self._step_s)
-                yield VideoFrame(index, time_s, stored, self._display)
+                yield VideoFrame(index, time_s, self._display.levelled(stored, levels), self._display)
         if self.duration_s and time_s + lasts_s < self.duration_s - max(0.5, 3 * self._step_s):
             warn(f"the video is cut short: only {time_s:.1f} s of {self.duration_s:.1f} s can be read")
         elif faults:
@@ -140,7 +149,7 @@ class Video:
                 elif number:
                     frames = itertools.islice(frames, max(round(gap_s / self._step_s) - 1, 0), None)
                 if (stored := next(frames, None)) is not None:
-                    pictures.append(self._display.show(stored, "rgb24", self.size_px))
+                    pictures.append(self._display.show(self._display.levelled(stored, Levels()), "rgb24", self.size_px))
         return pictures
 
     def _seek(self, container: InputContainer, stream: VideoStream, time_s: float) -> bool:

@@ -4,6 +4,7 @@ import difflib
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -11,7 +12,7 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from downlook.errors import DownlookError
-from downlook.records import Labels, Progress
+from downlook.records import Array, Labels, Progress
 
 Batch = dict[str, Tensor]
 
@@ -39,12 +40,15 @@ class MethodSettings(BaseModel):
     """Then train again on all of it, up to the epoch that was picked."""
 
 
-def default(name: str, value: object) -> Any:
-    """A common setting, with its limits and description, under another default."""
-    common = MethodSettings.model_fields[name]
-    field: Any = Field(value, description=common.description)
-    field.metadata = common.metadata
+def same_as(settings: type[MethodSettings], name: str, value: object) -> Any:
+    """An inherited setting, with its limits and description, under another default."""
+    inherited = settings.model_fields[name]
+    field: Any = Field(value, description=inherited.description)
+    field.metadata = inherited.metadata
     return field
+
+
+default = partial(same_as, MethodSettings)
 
 
 Chosen = TypeVar("Chosen", bound=MethodSettings)
@@ -78,6 +82,10 @@ class Learner(nn.Module, Generic[Chosen]):
     def predict(self, batch: Batch) -> Tensor:
         """For each example, what its task judges."""
         raise NotImplementedError
+
+    def combine(self, predictions: list[Array]) -> list[Array]:
+        """A last step on the predictions for all the examples of one item."""
+        return predictions
 
 
 @dataclass(frozen=True)

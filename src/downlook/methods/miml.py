@@ -46,7 +46,7 @@ class Settings(MethodSettings):
 
 def small(count: int) -> Mapping[str, object]:
     """Blocks span the same angle as the paper's."""
-    return {"depth": 18, "height": 384, "k": 4, "clip_every_s": 2.0, "standardize": True}
+    return {"depth": 18, "height": 384, "k": 4, "clip_every_s": 2.0, "standardize": True, "learning_rate": 0.1}
 
 
 class Miml(Learner[Settings]):

@@ -10,6 +10,7 @@ from downlook.geometry.camera import Camera
 from downlook.geometry.views import View
 from downlook.people.changes import ChangeFinder
 from downlook.people.finding import close_up
+from downlook.people.new_ground import NewGround
 from downlook.people.survey import survey_views
 from downlook.people.track import Track
 from downlook.records import Array, Image
@@ -27,12 +28,18 @@ class Attention:
         """`grey` is a frame that has been surveyed in full."""
         self._changes, self._resurvey = ChangeFinder(camera, grey), survey_views(camera, levels=2)
         self._patrol = itertools.cycle(survey_views(camera))
+        self._new_ground = NewGround(camera)
         self._planned_s = self._patrolled_s = now_s
         self._survey_due_s = np.inf
         self._plans = 0
 
-    def plan(self, tracks: Sequence[Track], grey: Image, now_s: float) -> tuple[list[Track], list[View], Array]:
-        """The tracks to look for in this key frame, all the views to look in, and where something new moves."""
+    def plan(
+        self, tracks: Sequence[Track], grey: Image, step: Array, now_s: float
+    ) -> tuple[list[Track], list[View], Array]:
+        """The tracks to look for in this key frame, all the views to look in, and where something new moves.
+
+        `step` is the camera's since the last key frame.
+        """
         self._plans += 1
         boxes = np.reshape([track.boxes[-1] for track in tracks], (-1, 5))
         elbow_room = boxes * [1, 1, 1, 1.5, 1.1]
@@ -44,9 +51,10 @@ class Attention:
 
         since_s = np.array([self._planned_s, now_s])
         known = np.reshape([track.boxes_at(since_s)[0] for track in tracks if not track.misses], (-1, 5))
-        changes = self._changes.find(grey, known, _MOST_CHANGES)
+        changes = self._changes.find(grey, step, known, _MOST_CHANGES)
         views = [view for track in sought for view in _views_of(track, now_s)]
         views += [close_up(box, margin=1.7) for box in changes]
+        views += self._new_ground.views(step, known, now_s)
 
         if now_s >= self._survey_due_s:
             self._survey_due_s = np.inf

@@ -13,6 +13,7 @@ from downlook.geometry.lenses import EquirectLens, FisheyeLens, FlatLens, Lens, 
 from downlook.people.detector import Detector
 from downlook.people.gravity import find_down
 from downlook.people.lens_finding import find_circle, is_equirectangular
+from downlook.people.pose import PoseEstimator
 from downlook.people.spines import find_spines
 from downlook.people.survey import survey
 from downlook.people.vanishing import Edges, estimate_fov_deg, find_segments
@@ -38,6 +39,7 @@ def estimate_camera(
     kind: LensKind | None = None,
     fov_deg: float | None = None,
     height_m: float | None = None,
+    pose: PoseEstimator | None = None,
 ) -> Calibration:
     """`samples` are spread over the footage. Values that are given are taken as they are."""
     greys = [cv2.cvtColor(sample, cv2.COLOR_RGB2GRAY) for sample in samples]
@@ -54,7 +56,7 @@ def estimate_camera(
     camera = Camera(lens, lens.level_down)
     edges = Edges.through(lens, segments) if has_edges else None
     # A 360° camera levels its own picture, so edges need no help to find the little tilt that is left.
-    on_demand = find_spines(samples, camera, detector) if lens.kind == "fisheye" else ()
+    on_demand = find_spines(samples, camera, detector, pose) if lens.kind == "fisheye" else ()
     down = find_down(np.array(lens.level_down), edges, on_demand)
     if down is not None:
         camera = Camera(lens, (float(down[0]), float(down[1]), float(down[2])))

@@ -6,6 +6,7 @@ import numpy as np
 from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import Camera
 from downlook.geometry.floor import adult_sizes_rad
+from downlook.geometry.motion import carry_picture, is_step
 from downlook.records import Array, Image
 
 _NOISE_LEVELS = 14
@@ -25,13 +26,16 @@ class ChangeFinder:
         self._last = self._reduce(grey)
         self._boredom = np.zeros([side // _CELL_PX + 1 for side in self._size_px[::-1]])
         self.upheaval = False
-        """Much of the last picture changed at once: the lights came on, or the camera moved."""
+        """Much of the last picture changed at once: the lights came on, or the video was cut."""
 
-    def find(self, grey: Image, known: Array, most: int) -> Array:
+    def find(self, grey: Image, step: Array, known: Array, most: int) -> Array:
         """Up to `most` boxes that could each hold a newcomer. `known` boxes explain the changes within them."""
         picture = self._reduce(grey)
         last, self._last = self._last, picture
         self._boredom *= 0.95
+        if is_step(step):  # edges never quite line up, so a pixel has to differ from all that were near it
+            last, near = carry_picture(last, step, self._camera, picture), np.ones((3, 3), np.uint8)
+            last = np.clip(picture, cv2.erode(last, near), cv2.dilate(last, near))
         changed = (cv2.absdiff(picture, last) > _NOISE_LEVELS).view(np.uint8)
         self.upheaval = bool(changed.mean() > _UPHEAVAL_SHARE)
         if self.upheaval:

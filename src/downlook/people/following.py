@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from downlook.geometry.camera import Camera
+from downlook.geometry.motion import carry_grid
 from downlook.geometry.views import CloseUp, sample, source_grid
 from downlook.records import Array, Image
 
@@ -21,6 +22,10 @@ class Patch:
         self._grid, self._scale = source_grid(self._view, camera), grey.shape[1] / camera.lens.size_px[0]
         self._picture = self._cut(grey)
         self._middle, self._body_px = (np.array(_PATCH_PX) - 1) / 2, box[3:] * self._view.px_per_rad
+
+    def carry(self, step: Array, camera: Camera) -> None:
+        """Keep looking at the same ground."""
+        self._grid = carry_grid(self._grid, step, camera)
 
     def _cut(self, grey: Image) -> Image:
         return sample(grey, [self._grid], self._scale)[0]

@@ -11,9 +11,11 @@ from downlook.geometry.lenses import unit
 from downlook.geometry.views import CloseUp, look
 from downlook.people.detector import MIN_SCORE, Detector
 from downlook.people.finding import find_people
+from downlook.people.pose import PoseEstimator
 from downlook.records import Array, Image
 
 _MOST_PER_TURN = 3
+_LEAST_JOINT_SCORE = 0.5
 _SWEEP_RAD = np.radians(np.arange(0, 360, 60))
 _SWEEP_PX = (160, 160)
 
@@ -29,7 +31,9 @@ class Spine:
     """From 0 to 1, how clear it is which end is the head."""
 
 
-def find_spines(samples: Sequence[Image], level: Camera, detector: Detector) -> Iterator[Spine]:
+def find_spines(
+    samples: Sequence[Image], level: Camera, detector: Detector, pose: PoseEstimator | None = None
+) -> Iterator[Spine]:
     """`level` is the fisheye with no tilt, so that its world is the lens's frame."""
     tried = np.empty((0, 3))
     # As in the 360Action paper, the picture is searched in quarter turns: in one of them each person is
@@ -42,9 +46,24 @@ def find_spines(samples: Sequence[Image], level: Camera, detector: Detector) -> 
         is_new = (found.boxes[:, :3] @ tried.T < np.cos(np.radians(6))).all(1)
         for box in found.boxes[is_new & (found.scores > 0.6)][:_MOST_PER_TURN]:
             tried = np.vstack([tried, box[:3]])
-            yield from _sweep(samples[sample], box, level, detector)
+            from_joints = _from_joints(samples[sample], box, level, pose) if pose else []
+            yield from from_joints or _sweep(samples[sample], box, level, detector)
         if turn >= 3 and not len(tried):  # an empty room
             return
+
+
+def _from_joints(image: Image, box: Array, level: Camera, pose: PoseEstimator) -> list[Spine]:
+    """The paper's spine, from mid-hip to mid-shoulder, in whichever quarter turn the joints are clearest."""
+    square = np.array([*box[:3], 0.75 * box[3:].max(), box[3:].max()])
+    rays, scores = pose.in_views(image, [pose.view_of(square, turn * np.pi / 2) for turn in range(4)], level)
+    best = scores.mean(1).argmax()
+    shoulders, hips, ankles = (unit(rays[best, left : left + 2].sum(0)) for left in (5, 11, 15))
+    trunk, legs = shoulders - hips, hips - ankles
+    # Whoever bends or sits has a spine that is not vertical.
+    is_upright = unit(trunk) @ unit(legs) > 0.9 and np.linalg.norm(trunk) > 0.15 * box[3:].max()
+    if scores[best, [5, 6, 11, 12]].min() < _LEAST_JOINT_SCORE or not is_upright:
+        return []
+    return [Spine(unit(shoulders + hips), unit(trunk), 1.0)]
 
 
 def _sweep(image: Image, box: Array, level: Camera, detector: Detector) -> list[Spine]:

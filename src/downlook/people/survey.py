@@ -20,7 +20,7 @@ _MOST_ENLARGEMENT = 2.3  # beyond this the detector finds nobody new in the blur
 def survey_views(camera: Camera, levels: int = 3) -> list[View]:
     """Upright tiles at up to `levels` scales, each twice the last, and looks straight down."""
     if camera.lens.kind == "flat":
-        return _flat_views(camera, levels)
+        return [view for level in flat_levels(camera, levels) for view in level]
     views: list[View] = [CloseUp(DOWN, 200, (320, 320), turn) for turn in np.radians([0, 120, 240])]
     for level in range(levels):
         px_per_rad = _COARSEST_PX_PER_RAD * 2**level
@@ -33,12 +33,12 @@ def survey_views(camera: Camera, levels: int = 3) -> list[View]:
     return [view for view in views if _seen_share(view, camera) > 0.15]
 
 
-def _flat_views(camera: Camera, levels: int) -> list[View]:
+def flat_levels(camera: Camera, levels: int = 3) -> list[list[Panorama]]:
     """Nothing says where a flat picture's horizon is, so every scale covers all of it."""
     width, height = camera.lens.size_px
     half_rad = np.arctan(np.array([width, height]) / 2 / camera.lens.px_per_rad)
     azimuth = np.arctan2(camera.to_world[1, 2], camera.to_world[0, 2])
-    views: list[View] = []
+    views = []
     for level in range(levels):
         px_per_rad = 2**level * float(min(np.array([736, 560]) / (2 * half_rad)))
         if level and px_per_rad > _MOST_ENLARGEMENT * camera.lens.px_per_rad:
@@ -50,7 +50,7 @@ def _flat_views(camera: Camera, levels: int) -> list[View]:
             np.linspace(-s / 2, s / 2 - t, n) / px_per_rad for s, t, n in zip(span_px, tile_px, counts, strict=True)
         ]
         size_px = int(tile_px[0]), int(tile_px[1])
-        views += [Panorama(azimuth + x, np.pi / 2 - y, px_per_rad, size_px) for x, y in itertools.product(*starts)]
+        views.append([Panorama(azimuth + x, np.pi / 2 - y, px_per_rad, size_px) for x, y in itertools.product(*starts)])
     return views
 
 

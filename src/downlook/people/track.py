@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from downlook.geometry import boxes as sphere
+from downlook.geometry.camera import Camera
 from downlook.geometry.lenses import unit
+from downlook.geometry.motion import carry_boxes
 from downlook.people.following import Patch
 from downlook.records import Array
 
@@ -68,6 +70,16 @@ class Track:
     @property
     def is_under_lens(self) -> bool:
         return bool(self.boxes[-1][2] > _UNDER_LENS)
+
+    def carry(self, step: Array, camera: Camera) -> None:
+        """A track is a path over the ground, held as the latest frame would see it."""
+        seen = self.boxes[self._seen_index]
+        ahead = np.array([*unit(_on_plane(seen[:3]) + 0.1 * self.velocity), *seen[3:]])
+        *self.boxes, self.first_box, ahead = carry_boxes(np.array([*self.boxes, self.first_box, ahead]), step)
+        carried = self.boxes[self._seen_index]
+        self.velocity = (_on_plane(ahead[:3]) - _on_plane(carried[:3])) / 0.1
+        self.usual_size = self.usual_size * carried[4] / seen[4]
+        self.patch.carry(step, camera)
 
     def follow_to(self, time_s: float, box: Array) -> None:
         self.times_s.append(time_s)

@@ -10,23 +10,25 @@ import numpy as np
 from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import Camera
 from downlook.geometry.lenses import unit
+from downlook.geometry.motion import NO_STEP, carry_boxes, carry_picture, chain, divide, is_step
 from downlook.geometry.views import GREY_SIDE_PX
 from downlook.people.attention import Attention
 from downlook.people.clothing import describe
 from downlook.people.detector import Detector
+from downlook.people.ego_motion import EgoMotion
 from downlook.people.finding import find_people, least_sizes_rad
 from downlook.people.following import Patch
 from downlook.people.matching import match
 from downlook.people.survey import survey
 from downlook.people.track import PATIENCE_S, Track
-from downlook.records import Detections, Frame, Image, Stretch, Trail
+from downlook.records import Array, CameraMotion, Detections, Frame, Image, Stretch, Trail
 
 KEY_STEP_S = 0.25
 """The detector looks at most this often, and tubes are cut from the same frames."""
 DELAY_S = PATIENCE_S + KEY_STEP_S
 _FOLLOW_STEP_S = 1 / 16
 _LEAST_SCORE_TO_START = 0.5
-_LEAST_SCORE_ALONE = 0.7
+_LEAST_SCORE_ALONE = (30, 60), (0.86, 0.7)  # by size in pixels, as any speck can pass for a person
 _LOOKS_TO_CONFIRM = 3
 
 
@@ -37,6 +39,8 @@ class _Waiting:
     key_frame: Frame
     frames: list[int] = field(default_factory=list)
     times_s: list[float] = field(default_factory=list)
+    steps: list[Array] = field(default_factory=list)
+    """The camera's, into each frame."""
 
 
 class Tracker:
@@ -50,6 +54,7 @@ class Tracker:
         self._waiting: deque[_Waiting] = deque()
         self._grey: Image = np.empty(0)
         self._followed_s = self._next_key_s = 0.0
+        self._ego_motion, self._unfollowed = EgoMotion(camera), 0
 
     def run(self, frames: Iterable[Frame], frame_step_s: float) -> Iterator[Stretch]:
         """`frame_step_s` is how long a frame lasts when no other follows it."""
@@ -64,23 +69,42 @@ class Tracker:
     def _take(self, frame: Frame) -> None:
         now_s = frame.time_s
         is_key = not self._waiting or now_s >= self._next_key_s - 1e-3
-        if is_key or (self._live and now_s - self._followed_s >= _FOLLOW_STEP_S):
-            grey = frame.grey(GREY_SIDE_PX)
-            for track in self._live:
-                track.follow_to(now_s, Patch(self._grey, track.boxes[-1], self._camera).follow(grey))
-            self._grey, self._followed_s = grey, now_s
-            if is_key:
-                self._look(frame.rgb(), grey, now_s)
-                self._waiting.append(_Waiting(frame))
-                self._next_key_s = max(self._next_key_s + KEY_STEP_S, now_s + KEY_STEP_S / 2)
+        if is_key:
+            self._waiting.append(_Waiting(frame))
+            self._next_key_s = max(self._next_key_s + KEY_STEP_S, now_s + KEY_STEP_S / 2)
         self._waiting[-1].frames.append(frame.index)
         self._waiting[-1].times_s.append(now_s)
+        self._waiting[-1].steps.append(NO_STEP)
+        self._unfollowed += 1
+        if is_key or ((self._live or self._ego_motion.is_moving) and now_s - self._followed_s >= _FOLLOW_STEP_S):
+            grey = frame.grey(GREY_SIDE_PX)
+            self._move_with_the_camera(grey)
+            for track in self._live:
+                track.follow_to(now_s, Patch(self._grey, track.boxes[-1], self._camera).follow(grey))
+            self._grey, self._followed_s, self._unfollowed = grey, now_s, 0
+            if is_key:
+                self._look(frame.rgb(), grey, now_s)
+
+    def _move_with_the_camera(self, grey: Image) -> None:
+        """Bring all that is remembered into this frame. After that, the camera might as well have stood still."""
+        step = self._ego_motion.step_to(grey, np.reshape([track.boxes[-1] for track in self._live], (-1, 5)))
+        if not is_step(step):
+            return
+        parts = divide(step, self._unfollowed)
+        for waiting in reversed(self._waiting):
+            for at in reversed(range(len(waiting.steps))[-len(parts) :] if parts else ()):
+                waiting.steps[at] = parts.pop()
+        for track in self._live + self._finished:
+            track.carry(step, self._camera)
+        if self._live:
+            self._grey = carry_picture(self._grey, step, self._camera, grey)
 
     def _look(self, image: Image, grey: Image, now_s: float) -> None:
         for track in self._live:
             track.changed_share = track.patch.changed_share(grey)
         if self._attention:
-            sought, views, changes = self._attention.plan(self._live, grey, now_s)
+            step = chain([*self._waiting[-2].steps[1:], self._waiting[-1].steps[0]])
+            sought, views, changes = self._attention.plan(self._live, grey, step, now_s)
             found = find_people(image, views, self._camera, self._detector)
         else:
             sought, changes, self._attention = [], np.empty((0, 5)), Attention(self._camera, grey, now_s)
@@ -104,7 +128,8 @@ class Tracker:
                     track.missed(now_s)
                 if track.can_be_held:
                     track.hold(now_s)
-            has_left = track.misses > 1 and not self._camera.sees(track.coasted(now_s)[:3])
+            # A moving camera may well swing back.
+            has_left = track.misses > 1 and not self._ego_motion.is_moving and not self._is_in_view(track, now_s)
             if has_left or track.is_lost(now_s):
                 self._end(track, track.seen_s + KEY_STEP_S / 2)
 
@@ -116,6 +141,9 @@ class Tracker:
             if index not in matches.values():
                 box, score = found.boxes[index], float(found.scores[index])
                 self._live.append(Track.start(now_s, box, score, clothing[index], Patch(grey, box, self._camera)))
+
+    def _is_in_view(self, track: Track, now_s: float) -> bool:
+        return bool(self._camera.sees(track.coasted(now_s)[:3]))
 
     def _end(self, track: Track, last_s: float) -> None:
         self._live.remove(track)
@@ -131,7 +159,8 @@ class Tracker:
         for track in list(self._live):
             # A still, or a few frames, leaves no time to confirm anyone. The detector's word has to do.
             if len(self._waiting) <= _LOOKS_TO_CONFIRM and not track.misses:
-                track.confirmed |= track.scores[-1] > _LEAST_SCORE_ALONE
+                size_px = track.boxes[-1][3:].max() * self._camera.lens.px_per_rad
+                track.confirmed |= bool(track.scores[-1] > np.interp(size_px, *_LEAST_SCORE_ALONE))
             self._end(track, track.seen_s + KEY_STEP_S / 2 if track.misses > 1 else last_s)
         while self._waiting:
             yield self._settle(self._waiting[1].times_s[0] if len(self._waiting) > 1 else last_s + frame_step_s)
@@ -139,16 +168,26 @@ class Tracker:
     def _settle(self, end_s: float) -> Stretch:
         waiting = self._waiting.popleft()
         frames, times_s, trails = np.array(waiting.frames), np.array(waiting.times_s), []
+        since = [*waiting.steps[1:], *(step for later in self._waiting for step in later.steps)]
+        back = np.linalg.inv([chain(since[at:]) for at in range(len(frames))]) if any(map(is_step, since)) else None
         for track in self._finished + self._live:
             # A person came into view some time between two looks.
             present = (times_s >= track.times_s[0] - KEY_STEP_S / 2) & (times_s <= track.last_s)
+            boxes, scores = track.boxes_at(times_s)
+            if back is not None:
+                boxes = carry_boxes(boxes, back)
+                present &= self._camera.sees(boxes[:, :3])
             if track.confirmed and present.any():
                 track.person = track.person or next(self._person_numbers)
-                boxes, scores = track.boxes_at(times_s[present])
                 until_s = float(np.append(times_s[1:], end_s)[present][-1])
-                trails.append(Trail(track.person, frames[present], times_s[present], boxes, scores, until_s))
+                trails.append(
+                    Trail(track.person, frames[present], times_s[present], boxes[present], scores[present], until_s)
+                )
             track.forget_before(times_s[0])
         over = [track for track in self._finished if track.last_s < end_s or not self._waiting]
         self._finished = [track for track in self._finished if track not in over]
         ended = [track.person for track in over if track.person]
-        return Stretch(waiting.key_frame, sorted(trails, key=lambda trail: trail.person), ended, waiting.frames[-1])
+        steps = dict(zip(waiting.frames, waiting.steps, strict=True))
+        motion = CameraMotion(steps, self._ego_motion.pitch_rad) if any(map(is_step, waiting.steps)) else None
+        trails.sort(key=lambda trail: trail.person)
+        return Stretch(waiting.key_frame, trails, ended, waiting.frames[-1], motion)

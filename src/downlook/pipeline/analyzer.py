@@ -15,14 +15,19 @@ from downlook.media.inputs import open_source
 from downlook.media.reader import Reader
 from downlook.media.source import Source
 from downlook.media.writing import playable_size, write_video
+from downlook.people.appearance import AppearanceReader
+from downlook.people.attributes import ATTRIBUTE_MODEL
+from downlook.people.likeness import LIKENESS_MODEL
+from downlook.people.pose import DEFAULT_POSE_MODEL, PoseReader
 from downlook.pipeline.networks import Networks
 from downlook.pipeline.prelude import settle_camera
 from downlook.pipeline.settings import Settings
-from downlook.pipeline.stream import stream_findings
+from downlook.pipeline.stream import Stages, stream_findings
 from downlook.records import Event, Position, Progress, no_progress, no_warning
 from downlook.results.camera_file import read_camera
 from downlook.results.drawing import annotate
 from downlook.results.folders import draft_result
+from downlook.results.poses import read_poses
 from downlook.results.recorder import Recorder
 from downlook.results.result import Result, load_result, write_run
 from downlook.results.tables import read_table
@@ -58,11 +63,9 @@ class Analyzer:
         self.networks = Networks(self.settings, progress)
         self._actions, self._trained_scorer_for = self.settings.actions, None
         if self.settings.model:
-            from downlook.methods.model_folder import load_model
             from downlook.pipeline.trained import trained_scorer_for
 
-            model = load_model(self.settings.model)
-            self._actions, self._trained_scorer_for = model.classes, trained_scorer_for(model, self.networks)
+            self._actions, self._trained_scorer_for = trained_scorer_for(Path(self.settings.model), self.networks)
 
     def analyze(self, source: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Result:
         if out is None:
@@ -78,17 +81,24 @@ class Analyzer:
         settings, timings_s = self.settings, dict[str, float]()
         warnings: list[str] = []
         with _timed(timings_s, "load"):
-            detector, scorer_for = self.networks.detector, None
+            # What the user named comes first, as it is the likeliest to be wrong.
+            pose = self.networks.pose if settings.pose else None
+            attributes = self.networks.chosen_attribute_reader() if settings.attributes else None
+            detector, likeness, scorer_for = self.networks.detector, self.networks.likeness, None
             if source.fps:
                 scorer_for = self._trained_scorer_for or self.networks.word_scorer_for(self._actions)
         with _timed(timings_s, "calibrate"):
             calibration = settle_camera(source, settings, self.networks, self._progress, warnings.append)
 
-        scorer = scorer_for(calibration.camera) if scorer_for else None
+        camera = calibration.camera
+        scorer = scorer_for(camera) if scorer_for else None
+        stages = Stages(
+            detector, AppearanceReader(camera, likeness, attributes), scorer, PoseReader(pose, camera) if pose else None
+        )
         reader = Reader(source, "Analysing", self._progress, warnings.append)
-        with Recorder(folder, calibration.camera, self._actions) as recorder:
+        with Recorder(folder, camera, self._actions, settings.pose, settings.attributes) as recorder:
             with _timed(timings_s, "analyze"):
-                for found in stream_findings(reader, reader.step_s, calibration, detector, scorer):
+                for found in stream_findings(reader, reader.step_s, calibration, stages):
                     recorder.add(found)
             with _timed(timings_s, "report"):
                 recorder.finish(source, reader.duration_s, warnings)
@@ -106,8 +116,16 @@ class Analyzer:
             "downlook": version("downlook"),
             "input": {"path": source.path.resolve(), **facts},
             "settings": dataclasses.asdict(settings) | {"actions": self._actions, "device": self.networks.device.name},
-            "models": {"detector": settings.detector, "actions": scorer and (settings.model or ACTION_MODEL)},
+            "models": {
+                "detector": settings.detector,
+                "actions": scorer and (settings.model or ACTION_MODEL),
+                "likeness": LIKENESS_MODEL,
+                "pose": pose and (settings.pose_model or DEFAULT_POSE_MODEL),
+                "attributes": attributes and (settings.attribute_model or ATTRIBUTE_MODEL),
+            },
             "people": recorder.people,
+            "identities": recorder.identities,
+            "camera_moves": recorder.camera_moves,
             "timings_s": timings_s,
             "warnings": warnings,
         }
@@ -117,7 +135,7 @@ class Analyzer:
         """A second pass, because an event is known only once it is over."""
         size_px = playable_size(source.size_px, _VIDEO_SIDE_PX)
         frames = Reader(source, "Drawing", self._progress, no_warning)
-        pictures = annotate(frames, read_table(folder, Position), events, size_px)
+        pictures = annotate(frames, read_table(folder, Position), read_poses(folder), events, size_px)
         write_video(folder / "annotated.mp4", pictures, size_px, source.fps or 1)
 
 

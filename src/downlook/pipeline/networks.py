@@ -13,7 +13,11 @@ from downlook.actions.scoring import WordScorer
 from downlook.actions.vocabulary import Vocabulary, build_vocabulary
 from downlook.actions.xclip import encode_phrases, load_tube_scorer
 from downlook.geometry.camera import Camera
+from downlook.people.appearance import AttributeReader
+from downlook.people.attributes import ZeroShotReader, load_attribute_reader
 from downlook.people.detector import Detector, load_detector
+from downlook.people.likeness import LikenessDescriber, load_likeness
+from downlook.people.pose import DEFAULT_POSE_MODEL, PoseEstimator, load_pose_estimator
 from downlook.pipeline.settings import Settings
 from downlook.records import Progress
 from downlook.runtime.blueprint import Network
@@ -44,6 +48,30 @@ class Networks:
     def xclip(self) -> Network:
         return self._once("xclip", load_tube_scorer)
 
+    @property
+    def likeness(self) -> LikenessDescriber:
+        return self._once("likeness", load_likeness)
+
+    @property
+    def pose(self) -> PoseEstimator:
+        model = self._settings.pose_model or DEFAULT_POSE_MODEL
+        if _is_trained(Path(model)):
+            from downlook.pipeline.trained import trained_pose_estimator
+
+            return self._once("pose", partial(trained_pose_estimator, Path(model)))
+        return self._once("pose", partial(load_pose_estimator, os.fspath(model)))
+
+    @property
+    def attribute_reader(self) -> ZeroShotReader:
+        return self._once("attributes", load_attribute_reader)
+
+    def chosen_attribute_reader(self) -> AttributeReader:
+        if not (model := self._settings.attribute_model):
+            return self.attribute_reader
+        from downlook.pipeline.trained import trained_attribute_reader
+
+        return self._once("trained attributes", partial(trained_attribute_reader, Path(model)))
+
     def trunk(self, weights: Path, height_px: int) -> Network:
         return self._once((weights, height_px), partial(load_trunk, weights, height_px))
 
@@ -58,3 +86,8 @@ class Networks:
 
     def describer(self, camera: Camera) -> TubeDescriber:
         return TubeDescriber(self.xclip, self.device.batch_size, camera)
+
+
+def _is_trained(folder: Path) -> bool:
+    """A Transformers model has a preprocessor's file, and a model from `train` has none."""
+    return os.path.isdir(folder) and not (folder / "preprocessor_config.json").exists()

@@ -23,12 +23,12 @@ def settle_camera(
     if settings.camera:
         calibration = Calibration(_stored_camera(Path(settings.camera), source, settings))
     else:
-        detector = networks.detector
+        detector, pose = networks.detector, networks.pose if settings.pose else None
         progress(f"Calibrating {source.path.name}", None)
         samples = source.samples(SAMPLE_COUNT)
         if not settings.lens_kind and has_two_circles(cv2.cvtColor(samples[-1], cv2.COLOR_RGB2GRAY)):
             raise DownlookError(source.path, "holds two unstitched fisheye circles; export it as equirectangular")
-        calibration = estimate_camera(samples, detector, settings.lens_kind, settings.fov_deg, settings.height_m)
+        calibration = estimate_camera(samples, detector, settings.lens_kind, settings.fov_deg, settings.height_m, pose)
     lens = calibration.camera.lens
     least, most = FOV_LIMITS_DEG[lens.kind]
     if settings.fov_deg and not least <= settings.fov_deg <= most:

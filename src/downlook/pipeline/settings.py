@@ -16,6 +16,10 @@ class Settings:
 
     actions: str | Sequence[str] = DEFAULT_ACTIONS
     model: str | os.PathLike[str] | None = None
+    pose: bool = False
+    pose_model: str | os.PathLike[str] | None = None
+    attributes: bool = False
+    attribute_model: str | os.PathLike[str] | None = None
     lens: str = "auto"
     fov_deg: float | None = None
     height_m: float | None = None
@@ -29,6 +33,8 @@ class Settings:
         object.__setattr__(self, "actions", parse_actions(self.actions))
         if self.model and self.actions != DEFAULT_ACTIONS:
             raise DownlookError("--actions", "cannot be given with --model, which has its own")
+        object.__setattr__(self, "pose", self.pose or bool(self.pose_model))
+        object.__setattr__(self, "attributes", self.attributes or bool(self.attribute_model))
         object.__setattr__(self, "lens", self.lens.strip().lower())
         if self.lens != "auto" and not self.lens_kind:
             raise DownlookError("--lens", f"{self.lens!r} is none of auto, fisheye, equirect and flat")

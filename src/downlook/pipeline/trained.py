@@ -1,17 +1,26 @@
 """Puts a model from `train` to work in `analyze`. It imports PyTorch, so it is itself imported only on demand."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
+
+import numpy as np
+import torch
 
 from downlook.actions.descriptions import DescriptionScorer
 from downlook.actions.heat import HeatScorer
 from downlook.actions.panorama import PanoramaClipper
 from downlook.actions.scorer import Scorer
-from downlook.errors import DownlookError
+from downlook.errors import SetupError
 from downlook.geometry.camera import Camera
+from downlook.geometry.views import resized
 from downlook.methods.miml import TRUNK_FILE
-from downlook.methods.model_folder import Model
+from downlook.methods.model_folder import Model, load_model
+from downlook.people.appearance import AttributeReader
+from downlook.people.pose import PoseEstimator
 from downlook.pipeline.networks import Networks
+from downlook.records import Array, Image, Progress
+from downlook.runtime.devices import Device
 
 
 def _by_tubes(model: Model, learner: Any, networks: Networks, camera: Camera) -> Scorer:
@@ -24,12 +33,46 @@ def _by_panorama(model: Model, learner: Any, networks: Networks, camera: Camera)
     return HeatScorer(PanoramaClipper(camera, trunk, height_px, every_s), learner.localize, camera)
 
 
+_OPTIONS = {"actions": "--model", "pose": "--pose-model", "attributes": "--attribute-model"}
 _SCORERS = {"tubes": _by_tubes, "panorama": _by_panorama}
 
 
-def trained_scorer_for(model: Model, networks: Networks) -> Callable[[Camera], Scorer]:
-    if model.method.feed not in _SCORERS:
-        raise DownlookError(model.folder, f"is a model for {model.method.task}, and --model takes one for actions")
+def _model_for(task: str, folder: Path) -> Model:
+    model = load_model(folder)
+    if model.method.task != task:
+        option = _OPTIONS.get(model.method.task)
+        advice = f"give it as {option}" if option else "`analyze` has no use for those"
+        raise SetupError(folder, f"is a model for {model.method.task}; {advice}")
+    return model
+
+
+def trained_pose_estimator(folder: Path, device: Device, progress: Progress) -> PoseEstimator:
+    learner: Any = _model_for("pose", folder).load_learner(device.name)
+    size_px = learner.settings.width, learner.settings.height
+
+    def estimate(pictures: Array) -> Array:
+        poses = learner.poses(torch.from_numpy(pictures).to(device.name))
+        # A bottom-up model finds the neighbours too.
+        off_center = np.linalg.norm(poses[..., :2].mean(2) / size_px - 0.5, axis=-1)
+        return poses[np.arange(len(poses)), (poses[..., 2].mean(2) * np.exp(-((off_center / 0.2) ** 2))).argmax(1)]
+
+    return PoseEstimator(estimate, size_px, 32, learner.margin)
+
+
+def trained_attribute_reader(folder: Path, device: Device, progress: Progress) -> AttributeReader:
+    learner = _model_for("attributes", folder).load_learner(device.name)
+    size_px = learner.settings.width, learner.settings.height
+
+    def read(crops: Sequence[Image]) -> tuple[Array, None]:
+        pictures = torch.from_numpy(np.stack([resized(crop, size_px) for crop in crops])).to(device.name)
+        return learner.predict({"picture": pictures}).mean(0).cpu().numpy(), None
+
+    return read
+
+
+def trained_scorer_for(folder: Path, networks: Networks) -> tuple[Sequence[str], Callable[[Camera], Scorer]]:
+    """The model's actions, and what makes the scorer of one input."""
+    model = _model_for("actions", folder)
     learner = model.load_learner()
 
     def scorer_for(camera: Camera) -> Scorer:
@@ -38,4 +81,4 @@ def trained_scorer_for(model: Model, networks: Networks) -> Callable[[Camera], S
         scorer.thresholds = model.thresholds | ({model.labels.background: 1} if model.labels.background else {})
         return scorer
 
-    return scorer_for
+    return model.classes, scorer_for

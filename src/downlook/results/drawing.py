@@ -10,7 +10,7 @@ import numpy as np
 from downlook.geometry.camera import Camera
 from downlook.geometry.lenses import FisheyeLens
 from downlook.geometry.views import full_panorama, look
-from downlook.records import Array, Event, Frame, Image, Position
+from downlook.records import BONES, Array, Event, Frame, Image, Pose, Position
 
 PALETTE = (
     "#e6194b",
@@ -24,6 +24,8 @@ PALETTE = (
     "#808000",
     "#4b4bd6",
 )
+_POSE_LASTS_S = 0.8
+_LEAST_JOINT_SCORE = 0.25
 _PREVIEW_WIDTH_PX = 1200
 
 
@@ -32,15 +34,25 @@ def person_colour(person: int) -> str:
 
 
 def annotate(
-    frames: Iterable[Frame], rows: Iterable[Position], events: Iterable[Event], size_px: tuple[int, int]
+    frames: Iterable[Frame],
+    rows: Iterable[Position],
+    poses: Iterable[Pose],
+    events: Iterable[Event],
+    size_px: tuple[int, int],
 ) -> Iterator[tuple[float, Image]]:
-    """Each frame at `size_px`, with every person's box, number and actions. `rows` are in frame order."""
+    """Each frame at `size_px`, with every person's box, number, pose and actions. Tables are in frame order."""
     events_of = defaultdict(list)
     for event in events:
         events_of[event.person].append(event)
     by_frame = itertools.groupby(rows, key=lambda row: row.frame)
     index, present = next(by_frame, (-1, iter(())))
+    waiting = iter(poses)
+    upcoming, latest = next(waiting, None), dict[int, tuple[Pose, Position]]()
     for frame in frames:
+        fresh = {}
+        while upcoming and upcoming.frame <= frame.index:
+            fresh[upcoming.person], upcoming = upcoming, next(waiting, None)
+        latest = {person: pair for person, pair in latest.items() if frame.time_s - pair[0].time_s < _POSE_LASTS_S}
         source = frame.rgb()
         picture, scale = (
             cv2.resize(source, size_px, interpolation=cv2.INTER_AREA),
@@ -50,8 +62,35 @@ def annotate(
             for row in present:
                 doing = [event.action for event in events_of[row.person] if event.start_s <= row.time_s < event.end_s]
                 _draw_person(picture, row, scale, doing)
+                if row.person in fresh:
+                    latest[row.person] = fresh[row.person], row
+                if row.person in latest:  # until the next one, a pose rides along with its box
+                    pose, then = latest[row.person]
+                    draw_pose(picture, pose.joints + np.array([row.cx - then.cx, row.cy - then.cy, 0]), scale)
             index, present = next(by_frame, (-1, iter(())))
         yield frame.time_s, picture
+
+
+def draw_pose(picture: Image, joints: Array, scale: float = 1.0) -> None:
+    """The person's left in cyan and their right in orange. Joints that are mere guesses are left out."""
+    spots, is_clear = joints[:, :2] * scale, joints[:, 2] >= _LEAST_JOINT_SCORE
+    pen = int(np.clip(np.ptp(spots[:, 1]) / 60, 1, 4))
+    for ends in BONES:
+        start, end = spots[list(ends)]
+        if is_clear[list(ends)].all() and abs(start[0] - end[0]) < picture.shape[1] / 2:  # not across a seam
+            colour = (
+                (255, 255, 255)
+                if ends[0] % 2 != ends[1] % 2 and ends[1]
+                else ((255, 150, 0), (0, 230, 255))[ends[0] % 2]
+            )
+            cv2.line(
+                picture,
+                *(np.round(16 * spot).astype(int).tolist() for spot in (start, end)),
+                colour,
+                pen,
+                cv2.LINE_AA,
+                4,
+            )
 
 
 def _draw_person(picture: Image, row: Position, scale: float, actions: Sequence[str]) -> None:

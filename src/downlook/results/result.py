@@ -9,9 +9,11 @@ from typing import Any
 
 from downlook.errors import DownlookError
 from downlook.geometry.camera import Camera
-from downlook.records import Event, Position, Score
+from downlook.records import Event, Pose, Position, Score
 from downlook.results.camera_file import read_camera
 from downlook.results.folders import RUN_FILE
+from downlook.results.looks import read_attributes
+from downlook.results.poses import read_poses
 from downlook.results.tables import read_table
 
 FORMAT_VERSION = 1
@@ -27,6 +29,8 @@ class Result:
     duration_s: float
     events: list[Event]
     warnings: list[str]
+    identities: int
+    """The number of different people among the visits."""
     keep_alive: object = field(default=None, repr=False, compare=False)
     """The temporary folder of a result that was given no place, which lasts as long as this object."""
 
@@ -40,6 +44,14 @@ class Result:
 
     def scores(self) -> Iterator[Score]:
         yield from read_table(self.folder, Score)
+
+    def poses(self) -> Iterator[Pose]:
+        """None unless `pose` was asked for."""
+        yield from read_poses(self.folder)
+
+    def attributes(self) -> dict[int, dict[str, str]]:
+        """By person. Empty unless `attributes` was asked for."""
+        return read_attributes(self.folder)
 
 
 def write_run(folder: Path, run: dict[str, Any]) -> None:
@@ -58,6 +70,15 @@ def load_result(folder: str | os.PathLike[str]) -> Result:
             raise DownlookError(folder, f"its format {run['format_version']} needs a newer downlook")
         source, duration_s = Path(run["input"]["path"]), run["input"]["duration_s"]
         camera, events = read_camera(folder / "camera.json"), list(read_table(folder, Event))
-        return Result(folder, source, camera, run["people"], duration_s, events, run["warnings"])
+        return Result(
+            folder,
+            source,
+            camera,
+            run["people"],
+            duration_s,
+            events,
+            run["warnings"],
+            run.get("identities", run["people"]),
+        )
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise DownlookError(folder, f"not a whole result folder ({type(error).__name__}: {error})") from error

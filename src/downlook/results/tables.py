@@ -3,7 +3,8 @@
 import csv
 import dataclasses
 import math
-from collections.abc import Iterable, Iterator
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -55,12 +56,22 @@ def read_table(folder: Path, kind: type[Row]) -> Iterator[Row]:
             yield kind(**{name: parse(cells[name]) for name, parse in parsers.items()})
 
 
-def positions(trails: Iterable[Trail], camera: Camera) -> list[Position]:
-    """Trails as rows of `tracks.csv`, by frame and then by person."""
+def join_identities(folder: Path, identities: Mapping[int, int]) -> None:
+    """Rows are written before it is known who their person is."""
+    with tempfile.TemporaryDirectory(dir=folder) as aside:
+        (folder / TABLE_NAMES[Position]).rename(Path(aside, TABLE_NAMES[Position]))
+        with open_table(folder, Position) as table:
+            table.write(
+                dataclasses.replace(row, identity=identities[row.person]) for row in read_table(Path(aside), Position)
+            )
+
+
+def positions(trails: Iterable[Trail], camera: Camera, height_m: float | None) -> list[Position]:
+    """Trails as rows of `tracks.csv`, by frame and then by person. `height_m` is the lens's, where it is known."""
     rows = []
     for trail in trails:
         shapes = np.round(to_picture(trail.boxes, camera), 1).tolist()
-        spots = np.round(floor_positions_m(trail.boxes, camera.height_m), 2).tolist()
+        spots = np.round(floor_positions_m(trail.boxes, height_m), 2).tolist()
         times_s, scores = np.round(trail.times_s, 3).tolist(), np.round(trail.scores, 3).tolist()
         for frame, time_s, shape, score, spot in zip(
             trail.frames.tolist(), times_s, shapes, scores, spots, strict=True

@@ -5,6 +5,7 @@ A figure's own axes are forward, left and up, in metres from the floor between i
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -21,6 +22,11 @@ class Outfit:
     skin: Colour = (222, 172, 140)
     hair: Colour = (45, 30, 22)
     shoes: Colour = (30, 30, 32)
+    sleeves: Literal["long", "short"] = "short"
+    legs: Literal["long", "short", "skirt"] = "long"
+    hat: Colour | None = None
+    backpack: Colour | None = None
+    has_long_hair: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,12 @@ class Capsules:
     ends: Array
     radii: Array
     colours: Array
+    joints: Array
+    """COCO's 17, (17, 3)."""
+
+    def moved(self, axes: Array, origin: Array) -> "Capsules":
+        starts, ends, joints = (points @ axes + origin for points in (self.starts, self.ends, self.joints))
+        return Capsules(starts, ends, self.radii, self.colours, joints)
 
 
 def _pitch(angle: float) -> Array:
@@ -97,6 +109,15 @@ def build_figure(pose: Pose, outfit: Outfit) -> Capsules:
         (trunk(0.0, 0, 0.70), trunk(-0.015, 0, 0.675), 0.087, outfit.hair),
         (trunk(0.1, 0, 0.655), trunk(0.105, 0, 0.64), 0.014, outfit.skin),
     ]
+    if outfit.hat:
+        parts.append((trunk(0.035, 0, 0.735), trunk(-0.01, 0, 0.73), 0.092, outfit.hat))
+    if outfit.backpack:
+        parts.append((trunk(-0.16, 0, 0.2), trunk(-0.16, 0, 0.37), 0.135, outfit.backpack))
+    if outfit.has_long_hair:
+        parts.append((trunk(-0.05, 0, 0.65), trunk(-0.085, 0, 0.48), 0.08, outfit.hair))
+    if outfit.legs == "skirt":
+        parts.append((trunk(0, 0, -0.13), trunk(0, 0, -0.27), 0.19, outfit.trousers))
+    joints = np.tile(trunk(0.105, 0, 0.645), (17, 1))
     for index, side in enumerate((1, -1)):
         hip = np.array([0, 0.085 * side, -0.03])
         knee = hip + _limb(0.42, pose.hip[index], 0.04 * side)
@@ -105,17 +126,27 @@ def build_figure(pose: Pose, outfit: Outfit) -> Capsules:
         elbow = shoulder + lean @ _limb(0.28, pose.shoulder[index], pose.arm_out[index] * side)
         forearm = lean @ _limb(0.25, pose.shoulder[index] + pose.elbow[index], pose.forearm_out[index] * side)
         eye = trunk(0.09, 0.032 * side, 0.675)
+        joints[1 + index :: 2] = (
+            eye,
+            trunk(0.015, 0.08 * side, 0.66),
+            shoulder,
+            elbow,
+            elbow + forearm,
+            hip,
+            knee,
+            ankle,
+        )
         parts += [
             (trunk(0, 0.045 * side, 0.12), trunk(0.005, 0.06 * side, 0.39), 0.108, outfit.shirt),
             (hip, knee, 0.077, outfit.trousers),
-            (knee, ankle, 0.057, outfit.trousers),
+            (knee, ankle, 0.057, outfit.trousers if outfit.legs == "long" else outfit.skin),
             (ankle - [0.02, 0, 0.02], ankle - [-0.14, 0, 0.03], 0.042, outfit.shoes),
             (shoulder, elbow, 0.049, outfit.shirt),
-            (elbow, elbow + forearm, 0.035, outfit.skin),
+            (elbow, elbow + forearm, 0.035, outfit.shirt if outfit.sleeves == "long" else outfit.skin),
             (elbow + 1.1 * forearm, elbow + 1.35 * forearm, 0.036, outfit.skin),
             (eye, eye + 1e-3, 0.011, outfit.hair),
         ]
     starts, ends, radii, colours = (np.array(column, float) for column in zip(*parts, strict=True))
-    starts, ends = ((points + np.array([0, 0, 0.93])) @ _pitch(-pose.topple).T for points in (starts, ends))
-    lowest = np.array([0, 0, (np.minimum(starts, ends)[:, 2] - radii).min()])
-    return Capsules(starts - lowest, ends - lowest, radii, colours)
+    figure = Capsules(starts, ends, radii, colours, joints).moved(np.eye(3), np.array([0, 0, 0.93]))
+    figure = figure.moved(_pitch(-pose.topple).T, np.zeros(3))
+    return figure.moved(np.eye(3), np.array([0, 0, -(np.minimum(figure.starts, figure.ends)[:, 2] - radii).min()]))

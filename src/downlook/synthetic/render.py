@@ -1,7 +1,8 @@
 """Casts rays through any camera into a scene."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import cv2
@@ -14,9 +15,10 @@ from downlook.geometry.views import pixel_grid
 from downlook.media.writing import write_video
 from downlook.records import Array, Image, Progress, no_progress
 from downlook.synthetic.figures import Capsules
-from downlook.synthetic.scenes import Moment, Scene
+from downlook.synthetic.scenes import Moment, Scene, Viewpoint
 
 _TO_LIGHT = unit(np.array([0.35, -0.25, -0.9]))
+_GROUND_M_PER_PX = 0.06
 _CEILING_M = 0.3  # above the lens
 
 
@@ -31,43 +33,54 @@ class Truth:
     """cx, cy, width, height and angle as in `tracks.csv`, around the hidden parts too."""
     visible: float
     """The share of the figure that no pillar or other figure hides."""
+    joints_px: Array
+    """COCO's 17, (17, 2)."""
 
 
 class Renderer:
     def __init__(self, scene: Scene) -> None:
-        if scene.camera.height_m is None:
-            raise ValueError("a scene's camera needs a height")
-        self.scene, self._height_m = scene, scene.camera.height_m
+        if scene.camera.height_m is None and scene.flight is None:
+            raise ValueError("a scene needs a flight, or a camera with a height")
+        self.scene, self._height_m = scene, scene.camera.height_m or 0.0
         pixels = pixel_grid(scene.camera.lens.size_px).reshape(-1, 2)
         self._shown = scene.camera.lens.shows(pixels)
         self._rays = scene.camera.rays(pixels).astype(np.float32)
-        self._room, self._room_depth_m = self._paint_room()
 
     def __iter__(self) -> Iterator[tuple[float, Image, list[Truth]]]:
         for index in range(round(self.scene.duration_s * self.scene.fps)):
             yield index / self.scene.fps, *self.render(index / self.scene.fps)
 
     def render(self, time_s: float) -> tuple[Image, list[Truth]]:
-        colours, depth_m = self._room.copy(), self._room_depth_m.copy()
+        at = self.scene.flight(time_s) if self.scene.flight else Viewpoint(0, 0, self._height_m)
+        return self.draw([actor.at(time_s, at.height_m) for actor in self.scene.actors], at)
+
+    def draw(self, moments: Sequence[Moment | None], at: Viewpoint) -> tuple[Image, list[Truth]]:
+        colours, depth_m = self._paint_ground(at) if self.scene.flight else map(np.copy, self._room)
         drawn = []
-        for number, actor in enumerate(self.scene.actors):
-            if moment := actor.at(time_s, self._height_m):
-                where, distance_m, shades = self._cast(moment.body)
+        for number, moment in enumerate(moments):
+            if moment:
+                origin = at.axes @ [-at.x_m, -at.y_m, 0]
+                body, waist = (
+                    moment.body.moved(at.axes.T, origin),
+                    at.axes @ [*moment.spot_m, at.height_m - 0.9] + origin,
+                )
+                where, distance_m, shades = self._cast(body)
                 nearest = distance_m < depth_m[where]
                 colours[where[nearest]], depth_m[where[nearest]] = shades[nearest], distance_m[nearest]
-                drawn.append((number, moment, where, distance_m))
+                drawn.append((number, replace(moment, body=body), waist, where, distance_m))
         truths = [
-            self._truth(number, moment, where, float(np.mean(distance_m <= depth_m[where])))
-            for number, moment, where, distance_m in drawn
+            self._truth(number, moment, waist, where, float(np.mean(distance_m <= depth_m[where])))
+            for number, moment, waist, where, distance_m in drawn
             if len(where)
         ]
         width, height = self.scene.camera.lens.size_px
         return cv2.GaussianBlur(colours.reshape(height, width, 3), (3, 3), 0.6), truths
 
-    def _truth(self, number: int, moment: Moment, where: Array, visible: float) -> Truth:
-        waist = np.array([*moment.spot_m, self._height_m - 0.9])
+    def _truth(self, number: int, moment: Moment, waist: Array, where: Array, visible: float) -> Truth:
         box = enclose_in_picture(self._rays[where], unit(waist), unit(waist - 0.05 * DOWN), self.scene.camera)
-        return Truth(number, moment.action, moment.spot_m, box, visible)
+        return Truth(
+            number, moment.action, moment.spot_m, box, visible, self.scene.camera.pixels(unit(moment.body.joints))
+        )
 
     def _cast(self, body: Capsules) -> tuple[Array, Array, Array]:
         """The pixels that a body covers, its distance at each, and its colour there."""
@@ -95,7 +108,19 @@ class Renderer:
         light = 0.45 + 0.3 * np.maximum(normals @ _TO_LIGHT, 0) - 0.35 * (normals * rays).sum(1)
         return where[hit], distance_m, np.clip(body.colours[part] * light[:, None], 0, 255).astype(np.uint8)
 
-    def _paint_room(self) -> tuple[Image, Array]:
+    def _paint_ground(self, at: Viewpoint) -> tuple[Image, Array]:
+        rays, (width, height) = self._rays, self.scene.camera.lens.size_px
+        depth_m = at.height_m / np.maximum(rays[:, 2], 0.02)
+        spots_m = (rays[:, :2] * depth_m[:, None]) @ at.axes[:2, :2] + (at.x_m, at.y_m)
+        grid = (spots_m / _GROUND_M_PER_PX).astype(np.float32).reshape(height, width, 2)
+        colours = cv2.remap(_ground(self.scene.seed), grid, None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT).reshape(
+            -1, 3
+        )
+        colours[rays[:, 2] < 0.02] = (190, 210, 235)
+        return colours * self._shown[:, None], depth_m
+
+    @cached_property
+    def _room(self) -> tuple[Image, Array]:
         """A tiled floor, panelled walls, a plain ceiling and round pillars."""
         rng, rays = np.random.default_rng(self.scene.seed), self._rays
         bounds = np.empty_like(rays)
@@ -122,6 +147,17 @@ class Renderer:
             facing = np.sqrt(inside[front] / flat_sq[front]) / radius_m
             colours[front], depth_m[front] = np.outer(0.7 + 0.3 * facing, (205, 205, 212)), distance_m[front]
         return (np.clip(colours, 0, 255) * self._shown[:, None]).astype(np.uint8), depth_m
+
+
+@lru_cache(maxsize=16)
+def _ground(seed: int) -> Image:
+    """Patchy grass or gravel."""
+    rng = np.random.default_rng(seed)
+    texture = np.full((512, 512, 3), rng.uniform(100, 160) + rng.uniform(-18, 18, 3), np.float32)
+    for cells in (8, 32, 128):
+        patches = rng.normal(0, 11, (cells, cells, 1)) + rng.normal(0, 2, (cells, cells, 3))
+        texture += cv2.resize(patches, (512, 512), interpolation=cv2.INTER_CUBIC)
+    return texture.clip(0, 255).astype(np.uint8)
 
 
 def film(scene: Scene, path: Path, progress: Progress = no_progress) -> list[list[Truth]]:

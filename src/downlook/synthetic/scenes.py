@@ -1,16 +1,18 @@
 """Who does what and where in a rendered room. Positions are world metres, as in `tracks.csv`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
 from downlook.geometry.camera import Camera
-from downlook.geometry.lenses import FisheyeLens
+from downlook.geometry.lenses import FisheyeLens, FlatLens
 from downlook.records import Array
 from downlook.synthetic.figures import POSES, Capsules, Outfit, build_figure
 
 Spot = tuple[float, float]
+_GAITS = {"standing still": 0.0, "walking": 1.35, "running": 3.2}  # metres a second
 
 
 @dataclass(frozen=True)
@@ -51,16 +53,31 @@ class Actor:
             if began_s <= time_s < began_s + step.duration_s:
                 spot = spot + travel * (time_s - began_s) / step.duration_s
                 figure = build_figure(POSES[action](time_s - action_began_s), self.outfit)
-                return Moment(action, spot, _place(figure, spot, facing, lens_height_m))
+                return Moment(action, spot, place(figure, spot, facing, lens_height_m))
             spot, began_s = spot + travel, began_s + step.duration_s
         return None
 
 
-def _place(figure: Capsules, spot_m: Array, facing: Array, lens_height_m: float) -> Capsules:
+def place(figure: Capsules, spot_m: Array, facing: Array, lens_height_m: float) -> Capsules:
     heading = np.arctan2(facing[1], facing[0])
     cos, sin = np.cos(heading), np.sin(heading)
-    axes, origin = np.array([[cos, sin, 0], [sin, -cos, 0], [0, 0, -1]]), [*spot_m, lens_height_m]
-    return Capsules(figure.starts @ axes + origin, figure.ends @ axes + origin, figure.radii, figure.colours)
+    return figure.moved(np.array([[cos, sin, 0], [sin, -cos, 0], [0, 0, -1]]), np.array([*spot_m, lens_height_m]))
+
+
+@dataclass(frozen=True)
+class Viewpoint:
+    """Where a drone is. At heading 0 a flat camera faces −y."""
+
+    x_m: float
+    y_m: float
+    height_m: float
+    heading_rad: float = 0.0
+
+    @property
+    def axes(self) -> Array:
+        """Rows: the camera's own level axes, in the world's."""
+        cos, sin = np.cos(self.heading_rad), np.sin(self.heading_rad)
+        return np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
 
 
 @dataclass(frozen=True)
@@ -73,6 +90,13 @@ class Scene:
     """x, y and radius of each."""
     room_half_m: Spot = (6.5, 5.5)
     seed: int = 0
+    flight: Callable[[float], Viewpoint] | None = None
+    """By time. With one, the scene is open ground and not a room."""
+
+
+def drone_camera(size_px: tuple[int, int], pitch_deg: float, fov_deg: float = 70) -> Camera:
+    pitch = np.radians(pitch_deg)
+    return Camera(FlatLens(size_px, fov_deg), (0, np.cos(pitch), np.sin(pitch)))
 
 
 def ceiling_fisheye(
@@ -113,3 +137,28 @@ def random_scene(seed: int) -> Scene:
         shirt, trousers = (tuple(rng.integers(10, top, 3)) for top in (250, 130))
         actors.append(Actor((x, y), [Step(str(rng.choice(list(POSES))), 2)], Outfit(shirt, trousers)))
     return Scene(camera, actors, duration_s=2, seed=seed)
+
+
+def random_flight(seed: int, manoeuvre: Literal["cruising", "turning", "climbing"], duration_s: float = 4) -> Scene:
+    """Someone standing, someone walking and someone running, each any way round, as a drone sees them."""
+    rng = np.random.default_rng(seed)
+    pitch_deg, height_m, heading = rng.uniform(25, 55), rng.uniform(8, 11), rng.uniform(0, 2 * np.pi)
+    ahead_m, course = height_m / np.tan(np.radians(pitch_deg)), rng.uniform(0, 2 * np.pi)
+    side = rng.choice([-1, 1])
+
+    def flight(time_s: float) -> Viewpoint:
+        at = time_s / duration_s - 0.5
+        x, y = ahead_m * np.array([-np.sin(heading), np.cos(heading)])
+        if manoeuvre == "cruising":
+            return Viewpoint(x + 6 * at * np.cos(course), y + 6 * at * np.sin(course), height_m, heading)
+        if manoeuvre == "turning":
+            return Viewpoint(x, y, height_m, heading + 0.6 * side * at)
+        return Viewpoint(x, y, height_m + 4 * side * at, heading)
+
+    actors = []
+    for (action, pace_m_s), turn in zip(_GAITS.items(), rng.uniform(0, 6) + 2.1 * np.arange(3), strict=True):
+        middle, bearing = 2.2 * np.array([np.cos(turn), np.sin(turn)]), rng.uniform(0, 2 * np.pi)
+        half = pace_m_s * duration_s / 2 * np.array([np.cos(bearing), np.sin(bearing)])
+        outfit = Outfit(tuple(rng.integers(10, 250, 3)), tuple(rng.integers(10, 130, 3)))
+        actors.append(Actor(tuple(middle - half), [Step(action, duration_s, tuple(middle + half))], outfit))
+    return Scene(drone_camera((960, 540), pitch_deg), actors, duration_s, seed=seed, flight=flight)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,12 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader, Dataset
 
+from downlook.errors import DownlookError
 from downlook.methods.method import Batch
 from downlook.records import Array
 
 Example = dict[str, Array]
+Load = Callable[[int, np.random.Generator | None], Example]
 _Key = tuple[int, tuple[int, ...] | None]
 
 
@@ -21,7 +23,7 @@ _Key = tuple[int, tuple[int, ...] | None]
 class Examples:
     owners: Array
     """For each example, the index of the item that it came from. An item may have any number."""
-    load: Callable[[int, np.random.Generator | None], Example]
+    load: Load
     """With a generator, the example is for training and may be varied at random."""
     preprocessing: dict[str, Any]
     """Saved with the model."""
@@ -32,24 +34,22 @@ class Examples:
     """Writes any frozen weights that the model cannot do without."""
     workers: int = 0
     """Processes that load examples, where that is work."""
-    kin: Array = field(default_factory=lambda: np.empty(0))
-    """Where given, each example's identity: a batch then holds `KIN_IN_BATCH` examples of each of its people."""
+    kin: tuple[Array, int] | None = None
+    """Each example's identity, and how many examples of one identity go into a batch together."""
 
     def of(self, items: Sequence[int]) -> Array:
         return np.flatnonzero(np.isin(self.owners, items))
 
 
-KIN_IN_BATCH = 4
-
-
 def shuffled_batches(examples: Examples, rows: Array, size: int, rng: np.random.Generator) -> list[Array]:
     """Of equal size, so that every process takes the same number of steps. The last one repeats a few rows."""
     rows = rng.permutation(rows)
-    if len(examples.kin):
-        rows = rows[np.argsort(examples.kin[rows], kind="stable")]
-        people = np.split(rows, np.flatnonzero(np.diff(examples.kin[rows])) + 1)
-        filled = [np.resize(own, math.ceil(len(own) / KIN_IN_BATCH) * KIN_IN_BATCH) for own in people]
-        rows = rng.permutation(np.concatenate(filled).reshape(-1, KIN_IN_BATCH)).ravel()
+    if examples.kin:
+        identities, each = examples.kin
+        rows = rows[np.argsort(identities[rows], kind="stable")]
+        people = np.split(rows, np.flatnonzero(np.diff(identities[rows])) + 1)
+        filled = [np.resize(own, math.ceil(len(own) / each) * each) for own in people]
+        rows = rng.permutation(np.concatenate(filled).reshape(-1, each)).ravel()
     return list(np.resize(rows, (math.ceil(len(rows) / size), size)))
 
 
@@ -64,22 +64,31 @@ def load_batches(
     loader = DataLoader(
         _Loading(examples),
         batch_sampler=keys,
-        collate_fn=stack_padded,
+        collate_fn=_collate,
         num_workers=examples.workers,
         multiprocessing_context="fork" if examples.workers else None,
         pin_memory=device.type == "cuda",
     )
     for batch in loader:
+        if isinstance(batch, DownlookError):
+            raise batch
         yield {name: tensor.to(device, non_blocking=True) for name, tensor in batch.items()}
 
 
-class _Loading(Dataset[Example]):
+class _Loading(Dataset[Example | DownlookError]):
     def __init__(self, examples: Examples) -> None:
         self._load = examples.load
 
-    def __getitem__(self, key: _Key) -> Example:
+    def __getitem__(self, key: _Key) -> Example | DownlookError:
         row, seed = key
-        return self._load(row, np.random.default_rng(seed) if seed else None)
+        try:
+            return self._load(row, np.random.default_rng(seed) if seed else None)
+        except DownlookError as error:  # raised in a worker, it would reach the user as a traceback
+            return error
+
+
+def _collate(loaded: list[Any]) -> Batch | DownlookError:
+    return next((each for each in loaded if isinstance(each, DownlookError)), None) or stack_padded(loaded)
 
 
 def stack_padded(examples: Sequence[Example]) -> Batch:

@@ -113,13 +113,17 @@ def predict(
     learner.eval()
     with torch.no_grad(), accelerator.autocast():
         for number, batch in enumerate(load_batches(examples, own, None, accelerator.device)):
-            found += zip(own[number].tolist(), learner.predict(batch).double().cpu().numpy(), strict=True)
+            found += zip(own[number].tolist(), _at_least_float(learner.predict(batch)).cpu().numpy(), strict=True)
             if task:
                 job.progress(task, (number + 1) / len(own))
     by_item: dict[int, list[Array]] = {item: [] for item in items}
     for row, prediction in sorted(gather_object(found), key=lambda pair: pair[0]):
         by_item[examples.owners[row]].append(prediction)
-    return list(by_item.values())
+    return [learner.combine(own) for own in by_item.values()]
+
+
+def _at_least_float(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.to(torch.promote_types(tensor.dtype, torch.float32))
 
 
 def _in_order(rows: Array, size: int) -> list[Array]:

@@ -18,7 +18,7 @@ from downlook.people.tracker import Tracker
 from downlook.pipeline.networks import Networks
 from downlook.pipeline.prelude import settle_camera
 from downlook.pipeline.settings import Settings
-from downlook.records import Frame, Stretch, Trail, Warn, no_progress, no_warning
+from downlook.records import CameraMotion, Frame, Stretch, Trail, Warn, no_progress, no_warning
 from downlook.results.camera_file import camera_json, parse_camera
 from downlook.training.clip_cache import Arrays, cached, content_of, entry
 
@@ -43,11 +43,15 @@ class Tracked:
     def stretches(self, watch: Callable[[Iterable[Frame]], Iterable[Frame]] = iter) -> Iterator[Stretch]:
         """What the tracker gave, with the frames read again. They pass through `watch` first."""
         trails_at, ended_at = self._trails_by_key_frame(), self.stored["ended"]
-        key_frames = set(self.stored["key_frames"].tolist())
+        moves, key_frames = self.stored["moves"], set(self.stored["key_frames"].tolist())
 
         def stretch(key_frame: Frame, last_frame: int) -> Stretch:
             ended = ended_at[ended_at[:, 0] == key_frame.index, 1].tolist()
-            return Stretch(key_frame, trails_at.get(key_frame.index, []), ended, last_frame)
+            motion = None
+            if len(own := moves[moves[:, 0] == key_frame.index]):
+                steps = dict(zip(own[:, 1].astype(int).tolist(), own[:, 3:].reshape(-1, 3, 3), strict=True))
+                motion = CameraMotion(steps, float(own[0, 2]) or None)
+            return Stretch(key_frame, trails_at.get(key_frame.index, []), ended, last_frame, motion)
 
         key_frame, last_frame = None, 0
         for frame in watch(self.clip.frames(self.source, no_warning)):
@@ -105,7 +109,7 @@ class ClipTracker:
             raise
         except DownlookError as error:
             raise clip.fault(error.args[1]) from error
-        stored = cached(entry("tracks-1", self.key(clip)), lambda: self._follow(clip, source, calibration))
+        stored = cached(entry("tracks-2", self.key(clip)), lambda: self._follow(clip, source, calibration))
         return Tracked(clip, source, calibration.camera, stored)
 
     def _calibrate(self, clip: Clip, source: Source) -> Calibration:
@@ -124,16 +128,19 @@ class ClipTracker:
     def _follow(self, clip: Clip, source: Source, calibration: Calibration) -> Arrays:
         tracker = Tracker(calibration.camera, self._networks.detector, calibration.first_people)
         warnings: list[str] = []
-        key_frames, ended, rows = [], [], [np.empty((0, 11))]
+        key_frames, ended, moves, rows = [], [], [], [np.empty((0, 11))]
         for stretch in tracker.run(clip.frames(source, warnings.append), 1 / (source.fps or 1)):
             key_frames.append(stretch.key_frame.index)
             ended += [(stretch.key_frame.index, person) for person in stretch.ended]
+            if motion := stretch.motion:
+                moves += [(stretch.key_frame.index, f, motion.pitch_rad or 0, *s.flat) for f, s in motion.steps.items()]
             for trail in stretch.trails:
                 head = np.tile([stretch.key_frame.index, trail.person, trail.end_s], (len(trail.frames), 1))
                 rows.append(np.column_stack([head, trail.frames, trail.times_s, trail.scores, trail.boxes]))
         return {
             "key_frames": np.array(key_frames),
             "ended": np.array(ended, int).reshape(-1, 2),
+            "moves": np.array(moves).reshape(-1, 12),
             "rows": np.vstack(rows),
             "warnings": np.array(warnings, str),
         }

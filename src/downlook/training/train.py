@@ -70,7 +70,13 @@ def as_paths(data: Data) -> list[Path]:
 
 
 def default_method(data: Path) -> str:
-    return next(name for task in TASKS.values() if (name := task.default_method(data)))
+    """What has no table of clips and no published layout is taken for a folder of videos for each class."""
+    if name := TASKS["actions"].default_method(data):
+        return name
+    suited = {task_name: name for task_name, task in TASKS.items() if (name := task.default_method(data))}
+    if len(suited) > 1:
+        raise DownlookError(data, f"holds data for {' and '.join(suited)}; name the folder of one, or give --method")
+    return next(iter(suited.values()), "tubes")
 
 
 def _train(

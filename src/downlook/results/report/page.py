@@ -16,12 +16,15 @@ from downlook.geometry.camera import Camera
 from downlook.geometry.views import FloorPlan, Panorama, full_panorama, look
 from downlook.media.source import fit_within
 from downlook.media.writing import encode_webp
-from downlook.records import Array, Event, HeatPeak, Image
-from downlook.results.drawing import PALETTE, describe_camera
+from downlook.people.appearance import in_words
+from downlook.records import Array, Event, HeatPeak, Image, Pose
+from downlook.results.drawing import PALETTE, describe_camera, draw_pose
+from downlook.results.looks import Look
 from downlook.results.report.visits import Visit
 
 _VIEW_WIDTH_PX = 1800
 _MAP_SIDE_PX = 720
+_PORTRAIT_BYTES = 1_500_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Snapshot:
     image: Image
     boxes: Mapping[int, Array]
     """By person."""
+    poses: Sequence[Pose]
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Report:
     """The rate of a source that is a folder of frames."""
     duration_s: float
     camera: Camera
+    camera_moves: bool
     actions: Sequence[str]
     warnings: Sequence[str]
     snapshot: Snapshot
@@ -49,7 +54,8 @@ class Report:
     clips: Mapping[Event, tuple[bytes, bool]]
     points_px: Mapping[Event, tuple[float, float]]
     """On each event's person as it starts."""
-    heat_maps: Sequence[tuple[HeatPeak, bytes]] = ()
+    heat_maps: Sequence[tuple[HeatPeak, bytes]]
+    looks: Mapping[int, Look]
 
 
 def write_report(path: Path, report: Report) -> None:
@@ -73,6 +79,7 @@ def write_report(path: Path, report: Report) -> None:
         "actions": report.actions,
         "palette": PALETTE,
         "visits": [[visit.person, visit.start_s, visit.end_s, visit.path] for visit in report.visits],
+        "looks": _looks(report.looks),
         "events": events,
         "snapshot": {"time": report.snapshot.time_s, "outlines": outlines},
         "map": {"extent": extent, "metres": report.camera.height_m is not None},
@@ -89,20 +96,33 @@ def write_report(path: Path, report: Report) -> None:
     path.write_text(page, encoding="utf-8", errors="replace")
 
 
+def _looks(looks: Mapping[int, Look]) -> dict[int, list[Any]]:
+    """Each person's identity, portrait and attributes. The first people get portraits until there is no more room."""
+    rows, used = {}, 0
+    for person, own in sorted(looks.items()):
+        used += len(own.portrait_webp)
+        words = {} if own.chances is None else in_words(own.chances)
+        known = {name: value for name, value in words.items() if value != "unknown" or name != "gender"}
+        rows[person] = [own.visit[1], base64.b64encode(own.portrait_webp * (used < _PORTRAIT_BYTES)).decode(), known]
+    return rows
+
+
 def _data_url(picture: Image) -> str:
     return "data:image/webp;base64," + base64.b64encode(encode_webp(picture, 78)).decode()
 
 
 def _calibrated_view(snapshot: Snapshot, camera: Camera) -> tuple[Image, list[list[Any]]]:
     """The upright picture, and each person's number, centre and size as fractions of it."""
-    boxes = np.reshape(list(snapshot.boxes.values()), (-1, 5))
+    boxes, image = np.reshape(list(snapshot.boxes.values()), (-1, 5)), snapshot.image.copy()
+    for pose in snapshot.poses:
+        draw_pose(image, pose.joints)
     if camera.lens.kind == "flat":
         size_px = camera.lens.size_px
-        picture = cv2.resize(snapshot.image, fit_within(size_px, _VIEW_WIDTH_PX), interpolation=cv2.INTER_AREA)
+        picture = cv2.resize(image, fit_within(size_px, _VIEW_WIDTH_PX), interpolation=cv2.INTER_AREA)
         shapes = sphere.to_picture(boxes, camera)[:, :4]
     else:
         panorama = _with_seam_clear(full_panorama(camera, _VIEW_WIDTH_PX), boxes)
-        picture, size_px = look(snapshot.image, [panorama], camera)[0], panorama.size_px
+        picture, size_px = look(image, [panorama], camera)[0], panorama.size_px
         stretch = 1 / np.maximum(np.hypot(boxes[:, 0], boxes[:, 1]), 0.2)
         sizes = boxes[:, 3:] * panorama.px_per_rad * np.column_stack([stretch, np.ones_like(stretch)])
         shapes = np.hstack([panorama.pixels(boxes[:, :3]), sizes])

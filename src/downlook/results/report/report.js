@@ -8,7 +8,7 @@ for (const event of events) visitOf.get(event.person).events.push(event);
 
 // Only a page of people and events is in the document at a time, so an hour opens as fast as a minute.
 const PAGE = 48;
-const chosen = { action: null, person: null, people: PAGE, events: PAGE };
+const chosen = { action: null, person: null, people: PAGE, portraits: PAGE, events: PAGE };
 const byId = (id) => document.getElementById(id);
 const count = (n, one, many) => `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
 const percent = (fraction) => `${(100 * fraction).toFixed(3)}%`;
@@ -46,7 +46,7 @@ function choice(change, pressed, ...children) {
   const button = element("button", "", {}, ...children);
   button.setAttribute("aria-pressed", pressed);
   button.onclick = () => {
-    Object.assign(chosen, { people: PAGE, events: PAGE }, change);
+    Object.assign(chosen, { people: PAGE, portraits: PAGE, events: PAGE }, change);
     draw();
   };
   return button;
@@ -126,6 +126,24 @@ function drawTimeline(shown) {
   offerMore("people", shown.length);
 }
 
+function drawPortraits(shown) {
+  const known = shown.filter((visit) => data.looks[visit.person]);
+  byId("looks").hidden = !known.length;
+  byId("portraits").replaceChildren(...known.slice(0, chosen.portraits).map(({ person, start, end }) => {
+    const [identity, portrait, words] = data.looks[person], src = `data:image/webp;base64,${portrait}`;
+    const facts = [`${clock(start)} to ${clock(end)}`];
+    if (identity !== person) facts.push(`Person ${identity} again`);
+    if (words.hat) {
+      const pair = (part) => [...new Set([words[`${part}_colour`], words[`${part}_style`]])].join(", ");
+      facts.push(`Upper: ${pair("upper")}`, `Lower: ${pair("lower")}`, `Hat: ${words.hat}`, `Backpack: ${words.backpack}`);
+    }
+    if (words.gender) facts.push(`Gender: ${words.gender}`);
+    return element("article", "portrait", {}, portrait && Object.assign(new Image(), { src, alt: `Person ${person}` }),
+      element("p", "", {}, element("strong", "", {}, dot(personColour(person)), `Person ${person}`), facts.join("\n")));
+  }));
+  offerMore("portraits", known.length);
+}
+
 function drawEvents() {
   const shown = events.filter((event) => fits(event) && [null, event.person].includes(chosen.person));
   byId("events").replaceChildren(...shown.slice(0, chosen.events).map((event) => {
@@ -156,11 +174,13 @@ function draw() {
   drawFilters();
   drawMap(shown);
   drawTimeline(shown);
+  drawPortraits(shown);
   drawEvents();
   drawHeat();
 }
 
-const people = count(visits.length, "person", "people");
+const different = new Set(visits.map(({ person }) => data.looks[person]?.[0] ?? person)).size;
+const people = count(different, "person", "people") + (different < visits.length ? ` (${visits.length} visits)` : "");
 byId("summary").textContent = data.duration
   ? `${people} and ${count(events.length, "event", "events")} in ${clock(data.duration)} of video`
   : `${people} in one picture`;

@@ -10,12 +10,12 @@ from scipy.special import expit, logit
 
 from downlook.actions.events import START_SCORE
 from downlook.actions.phrases import LONGEST_ACTION, MOST_ACTIONS
-from downlook.datasets.clip_sets import read_clips
+from downlook.datasets.clip_sets import labels_table_of, read_clips
 from downlook.datasets.clips import Clip, check_footage
 from downlook.errors import DownlookError
 from downlook.records import Array, Labels, Warn
 from downlook.training.job import Job
-from downlook.training.tasks.task import Part, hold_out_groups
+from downlook.training.tasks.task import Part, Task, hold_out_groups
 from downlook.training.tracked import ClipTracker, report_doubts
 from downlook.training.verdict import Confusion, Evaluation
 
@@ -23,11 +23,11 @@ _NOTHING = {"none", "nothing", "normal", "background", "negative", "other", "no 
 _CLIPS_TO_TRUST = 10  # with this many of a class, its threshold moves halfway from 0.5 to the best one
 
 
-class Actions:
+class Actions(Task[Clip]):
     noun = "clips"
 
     def default_method(self, data: Path) -> str | None:
-        return "tubes"
+        return "tubes" if labels_table_of(data) else None
 
     def read(self, data: Sequence[Path], part: Part, job: Job) -> list[Clip]:
         clips = [replace(clip, fps=clip.fps or job.settings.fps) for clip in read_clips(data, part)]

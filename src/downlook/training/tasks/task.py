@@ -29,6 +29,7 @@ class Task(Protocol[Item]):
 
     def check_known(self, items: Sequence[Item], labels: Labels, warn: Warn) -> None:
         """Of test items that a model with these `labels` cannot get right."""
+        return
 
     def hold_out(self, items: Sequence[Item], share: float, seed: int) -> list[int]:
         """Those for validation."""

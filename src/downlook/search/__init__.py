@@ -1,0 +1,1 @@
+"""`find`: ranks the people of result folders against a picture, a track or words."""
