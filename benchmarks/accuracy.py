@@ -3,7 +3,7 @@
 import csv
 from pathlib import Path
 
-from common import DOWNLOOK, arguments, run, score, staged
+from common import DOWNLOOK, main, run, score, staged
 
 from downlook import load_result
 
@@ -46,9 +46,4 @@ def measure(name: str, shared: Path, work: Path) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    parser = arguments(__doc__)
-    parser.add_argument("sets", nargs="*", default=SETS, metavar="SET", help=", ".join(SETS))
-    args = parser.parse_args()
-    for name in args.sets:
-        figures = measure(name, args.shared, args.work)
-        print(f"{name}: " + ", ".join(f"{key} {value}" for key, value in figures.items()), flush=True)
+    main(__doc__, SETS, measure)

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,3 +60,13 @@ def train(data: Path, model: Path, *options: str) -> float:
 
 def evaluate(model: object, data: Path) -> dict[str, float]:
     return json.loads(subprocess.check_output([*DOWNLOOK, "evaluate", str(model), str(data), "--json"]))
+
+
+def main(description: str, names: list[str], measure: Callable[[str, Path, Path], dict[str, float]]) -> None:
+    """Print the figures of the runs that the command line names, or of all."""
+    parser = arguments(description)
+    parser.add_argument("runs", nargs="*", default=names, metavar="RUN", help=", ".join(names))
+    args = parser.parse_args()
+    for name in args.runs:
+        figures = measure(name, args.shared, args.work)
+        print(f"{name}: " + ", ".join(f"{key} {value}" for key, value in figures.items()), flush=True)

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import cv2
 import numpy as np
-from common import DOWNLOOK, arguments, run, score
+from common import DOWNLOOK, main, run, score
 
 import downlook
 from downlook.media.inputs import open_source
@@ -89,9 +89,4 @@ def measure(name: str, shared: Path, work: Path) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    parser = arguments(__doc__)
-    parser.add_argument("runs", nargs="*", default=RUNS, metavar="RUN", help=", ".join(RUNS))
-    args = parser.parse_args()
-    for name in args.runs:
-        figures = measure(name, args.shared, args.work)
-        print(f"{name}: " + ", ".join(f"{key} {value}" for key, value in figures.items()), flush=True)
+    main(__doc__, RUNS, measure)

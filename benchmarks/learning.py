@@ -6,9 +6,7 @@ import os
 import shutil
 from pathlib import Path
 
-from common import DOWNLOOK, arguments, evaluate, run, score, staged, train
-
-from downlook.runtime.cache import cache_root
+from common import DOWNLOOK, evaluate, main, run, score, staged, train
 
 RUNS = ["tubes", "tubes-30", "fight", "miml"]
 
@@ -40,6 +38,9 @@ def peaks_on_the_right_person(test: Path, out: Path) -> dict[str, float]:
 
 
 def measure(name: str, shared: Path, work: Path) -> dict[str, float]:
+    # A cache of its own, which may be emptied. Compiling the models is not part of any time.
+    os.environ["DOWNLOOK_CACHE"] = str(work / "cache")
+    run(*DOWNLOOK, "prepare")
     model, out = work / f"model-{name}", work / f"analysed-{name}"
     if name == "fight":
         data = shared / "data/surveillance-fight/labels.csv"
@@ -49,7 +50,7 @@ def measure(name: str, shared: Path, work: Path) -> dict[str, float]:
     data, test = staged("train", shared, work) / "labels.csv", staged("test", shared, work)
     figures = {}
     if name == "tubes":
-        shutil.rmtree(cache_root() / "clips", ignore_errors=True)
+        shutil.rmtree(work / "cache/clips", ignore_errors=True)
         figures["cold s"] = train(data, model)
     elif name == "tubes-30":
         data.with_name("first-30.csv").write_text("".join(data.read_text().splitlines(keepends=True)[:31]))
@@ -57,17 +58,11 @@ def measure(name: str, shared: Path, work: Path) -> dict[str, float]:
     figures["s"] = train(data, model, "--method", name.partition("-")[0])
     run(*DOWNLOOK, "analyze", test / "clips", "-o", out, "--model", model)
     scored = score(shared, "staged", test, out)
-    figures |= {key: scored[key] for key in ("clip_map", "person_action_accuracy")}
+    figures |= {
+        key: scored[key] for key in ("ap50", "idf1", "nadir_error_deg_p90", "clip_map", "person_action_accuracy")
+    }
     return figures | evaluate(model, test) | (peaks_on_the_right_person(test, out) if name == "miml" else {})
 
 
 if __name__ == "__main__":
-    parser = arguments(__doc__)
-    parser.add_argument("runs", nargs="*", default=RUNS, metavar="RUN", help=", ".join(RUNS))
-    args = parser.parse_args()
-    # A cache of its own, which may be emptied. Compiling the models is not part of any time.
-    os.environ["DOWNLOOK_CACHE"] = str(args.work / "cache")
-    run(*DOWNLOOK, "prepare")
-    for name in args.runs:
-        figures = measure(name, args.shared, args.work)
-        print(f"{name}: " + ", ".join(f"{key} {value}" for key, value in figures.items()), flush=True)
+    main(__doc__, RUNS, measure)

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from common import arguments, evaluate, train
+from common import evaluate, main, train
 
 from downlook.synthetic.uav_human import write_miniature
 
@@ -48,9 +48,4 @@ def measure(name: str, shared: Path, work: Path) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    parser = arguments(__doc__)
-    parser.add_argument("runs", nargs="*", default=RUNS, metavar="RUN", help=", ".join(RUNS))
-    args = parser.parse_args()
-    for name in args.runs:
-        figures = measure(name, args.shared, args.work)
-        print(f"{name}: " + ", ".join(f"{key} {value}" for key, value in figures.items()), flush=True)
+    main(__doc__, RUNS, measure)

@@ -16,6 +16,7 @@ from downlook.geometry.lenses import FlatLens, unit
 from downlook.geometry.motion import NO_STEP, carry_boxes, carry_rays, chain, divide, is_step
 from downlook.media.inputs import open_source
 from downlook.people.ego_motion import EgoMotion
+from downlook.people.polarity import EitherPolarity
 from downlook.results.camera_file import camera_json
 from downlook.synthetic.render import Renderer, film
 from downlook.synthetic.scenes import Actor, Scene, Step, Viewpoint, ceiling_fisheye, random_flight
@@ -70,12 +71,12 @@ def test_gaits_are_told_apart_from_a_drone(analyzer, tmp_path, seed, manoeuvre):
 
 def test_a_flying_fisheye_finds_who_stands_on_new_ground_and_gives_no_floor_positions(models, tmp_path):
     camera = ceiling_fisheye(480, fov_deg=130, height_m=4)
-    actors = [Actor((9.5, 2.5), [Step("standing still", 4)]), walker((0, -3), (4, -3), 4)]
-    truths = film(Scene(camera, actors, 4, fps=10, flight=lambda t: Viewpoint(2.2 * t - 1.5, 0, 4)), tmp_path / "f.mp4")
+    actors = [Actor((9.5, 2.5), [Step("standing still", 4)]), walker((3, -3), (7, -3), 4)]
+    truths = film(Scene(camera, actors, 4, fps=10, flight=lambda t: Viewpoint(2.2 * t + 1.2, 0, 4)), tmp_path / "f.mp4")
     (tmp_path / "camera.json").write_text(camera_json(camera))
     result = downlook.analyze(tmp_path / "f.mp4", camera=tmp_path / "camera.json", actions="walking,standing still")
     stander = next(person for person, _ in people_of_actors(result, truths)[0].most_common() if person)
-    assert {event.action for event in result.events if event.person == stander} <= {"standing still"}
+    assert {event.action for event in result.events if event.person == stander} == {"standing still"}
     assert all(row.floor_x is None for row in result.tracks() if row.time_s > 0.3)
 
 
@@ -100,3 +101,17 @@ def test_sixteen_bits_fill_the_range_and_do_not_flicker(tmp_path, form):
     assert pictures[0, 50, [0, 95]] == pytest.approx([0, 170], abs=3)
     assert pictures[:, 22, 12].min() > 250
     assert np.abs(np.diff(pictures[:-1], axis=0)).max(initial=0) <= 2
+
+
+@pytest.mark.parametrize("person_level", [30, 225])
+def test_grey_footage_settles_on_the_polarity_that_shows_people(person_level):
+    shown = []
+
+    def detect(pictures):  # knows only dark people
+        shown.extend(pictures)
+        return [np.full((int(picture.mean() < 128), 5), 0.9) for picture in pictures]
+
+    either, picture = EitherPolarity(detect), np.full((16, 16, 3), person_level, np.uint8)
+    assert [len(either([picture])[0]) for _ in range(30)] == [1] * 30
+    assert len(shown) == 50
+    assert len(either([np.full((16, 16, 3), (255, 200, 200), np.uint8)])[0]) == 0  # colour is never inverted

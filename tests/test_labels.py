@@ -61,7 +61,7 @@ def test_a_table_as_saved_reads_like_a_clean_one(table, tmp_path, content):
 
 
 def test_times_points_and_decimal_commas(table):
-    first, second = read_clips(table("video;labels;Start (s);end_s;x;y\na;w;1,5;1:02.5;10;20,25\nb;w\n"), "train")
+    first, second = read_clips(table("video;labels;Start (s);end_s;x;y\na;w;1,5 s;1:02.5;10;20,25\nb;w\n"), "train")
     assert (first.start_s, first.end_s, first.point_px) == (1.5, 62.5, (10, 20.25))
     assert (second.start_s, second.end_s, second.point_px) == (0, math.inf, None)
 

@@ -19,7 +19,7 @@ from downlook.datasets.uav_names import CSV1_TRAINING_SUBJECTS, parse_code
 from downlook.models.reid import BagOfTricks, Pcb, hard_triplet_loss
 from downlook.records import ATTRIBUTES
 from downlook.synthetic.uav_human import random_subject
-from downlook.training.examples import Examples, shuffled_batches
+from downlook.training.examples import Examples, load_batches, shuffled_batches
 from downlook.training.tasks import TASKS
 from downlook.training.train import default_method
 
@@ -154,3 +154,18 @@ def test_an_unreadable_picture_is_named_and_not_dropped(models, miniature, tmp_p
     damaged.write_bytes(damaged.read_bytes()[:700])
     with pytest.raises(downlook.DownlookError, match=damaged.name):
         downlook.evaluate("builtin", tmp_path / "data", device="cpu")
+
+
+def test_workers_give_the_same_batches_and_the_same_errors():
+    def load(row, rng):
+        if row == 9:
+            raise downlook.DownlookError("9.jpg", "cannot be read")
+        return {"noise": rng.random(2) + row}
+
+    def batches(workers, rows):
+        examples = Examples(np.arange(10), load, {}, None, workers=workers)
+        return [batch["noise"].tolist() for batch in load_batches(examples, rows, (1, 2), torch.device("cpu"))]
+
+    assert batches(2, [[0, 1], [2, 2]]) == batches(0, [[0, 1], [2, 2]])
+    with pytest.raises(downlook.DownlookError, match=r"^9\.jpg: cannot be read$"):
+        batches(1, [[0, 9]])

@@ -37,7 +37,7 @@ class Clip:
     """Clips of one group, such as a subject or a recording, stay on one side of the validation split."""
     guide: Path | None = None
     fps: float | None = None
-    origin: str = field(default="", compare=False)
+    origin: str = field(default="", compare=False, repr=False)
     """Where it was listed, for messages."""
 
     def fault(self, cause: str) -> DownlookError:
@@ -86,4 +86,4 @@ def merge_clips(clips: Sequence[Clip]) -> list[Clip]:
 
 def tidy_label(text: str) -> str:
     """`Waving ` and `waving` are one action."""
-    return " ".join(text.lower().split())
+    return " ".join("".join(letter if letter >= " " else " " for letter in text).lower().split())

@@ -90,6 +90,7 @@ def _number(row: dict[str, str], column: str) -> float | None:
     if not (text := row[column]):
         return None
     is_time = column.endswith("_s")
+    text = re.sub(r"(?<=\d) ?s$", "", text) if is_time else text
     if not re.fullmatch(
         r"\+?(\d+:){0,2}\d*[.,]?\d+([eE][+-]?\d+)?" if is_time else r"\+?\d*[.,]?\d+([eE][+-]?\d+)?", text
     ):

@@ -58,12 +58,12 @@ class BottomUpSettings(PoseSettings):
 
 def small_top_down(count: int) -> Mapping[str, object]:
     size = {"backbone": "resnet18", "head_width": 48, "height": 128, "width": 96, "batch_size": 16, "sigma": 1.5}
-    return size | _SMALL | {"epochs": epochs_for(18_000, count, 100)}
+    return size | _SMALL | {"epochs": epochs_for(12_000, count, 100)}
 
 
 def small_bottom_up(count: int) -> Mapping[str, object]:
     size = {"backbone": "resnet18", "blocks": 1, "height": 160, "width": 192, "batch_size": 8, "sigma": 1.5}
-    return size | _SMALL | {"epochs": epochs_for(11_000, count, 100), "tag_weight": 0.005}
+    return size | _SMALL | {"epochs": epochs_for(10_000, count, 100), "tag_weight": 0.005}
 
 
 _SMALL = {"learning_rate": 0.002, "peak_weight": 5, "turn_deg": 15, "zoom": 0.15, "recolour": 0.2, "validation": 0.08}

@@ -69,7 +69,7 @@ class Tubes(Learner[Settings]):
         return [Adam(self.parameters(), self.settings.learning_rate)]
 
     def forward(self, batch: Batch, phase: int) -> Tensor:
-        scores, present = self._scores(batch["tubes"]), batch["present"]
+        scores, present = self._scores(batch), batch["present"]
         # Eq. 7 without its division by the count: one person's wave is as much a wave in a long or crowded clip.
         pooled = multi_instance.lse_pool(scores, present, self.settings.r)
         pooled = (pooled + present.sum(1, keepdim=True).clamp(min=1).log() / self.settings.r) * self.is_action
@@ -81,7 +81,7 @@ class Tubes(Learner[Settings]):
 
     def predict(self, batch: Batch) -> Tensor:
         """A clip has what its most telling tube has."""
-        best = multi_instance.max_pool(self._scores(batch["tubes"]), batch["present"]) * self.is_action
+        best = multi_instance.max_pool(self._scores(batch), batch["present"]) * self.is_action
         chances = multi_instance.probabilities(best.double(), self.labels.exclusive)
         return chances.where(batch["present"].any(1, keepdim=True), self.network.without_tubes)
 
@@ -90,7 +90,10 @@ class Tubes(Learner[Settings]):
             0
         ].numpy()
 
-    def _scores(self, tubes: Tensor) -> Tensor:
+    def _scores(self, batch: Batch) -> Tensor:
+        """Padding is never touched, or one long clip would make its whole batch as dear."""
+        tubes, present = batch["tubes"], batch["present"]
         with torch.autocast(tubes.device.type, enabled=False):  # descriptions differ in their third digit
-            evidence = self.network(tubes)
-            return evidence if self.labels.exclusive else self.network.log_odds(evidence)
+            evidence = self.network(tubes[present])
+            scores = evidence if self.labels.exclusive else self.network.log_odds(evidence)
+        return scores.new_zeros(*present.shape, scores.shape[1]).masked_scatter(present[..., None], scores)

@@ -27,13 +27,13 @@ class _HrnetTrunk(nn.Module):
 
 
 class _PyramidTrunk(nn.Module):
-    """A stand-in that a CPU can train: a ResNet whose stages are added up at stride 4."""
+    """A stand-in that a CPU can train: a ResNet whose first three stages are added up at stride 4."""
 
     def __init__(self, backbone: str) -> None:
         super().__init__()
-        self.backbone: Any = timm.create_model(backbone, features_only=True, out_indices=(1, 2, 3, 4))
+        self.backbone: Any = timm.create_model(backbone, features_only=True, out_indices=(1, 2, 3))
         self.lateral = nn.ModuleList(_unit(count, 2 * _WIDTH, 1) for count in self.backbone.feature_info.channels())
-        self.smooth = nn.ModuleList(_unit(2 * _WIDTH, count, 3) for count in (_WIDTH, 2 * _WIDTH, 2 * _WIDTH))
+        self.smooth = nn.ModuleList(_unit(2 * _WIDTH, count, 3) for count in (_WIDTH, 2 * _WIDTH))
 
     def forward(self, x: Tensor) -> Tensor:
         *finer, x = (lateral(stage) for lateral, stage in zip(self.lateral, self.backbone(x), strict=True))

@@ -90,7 +90,7 @@ def _estimate_height_m(
     people: Detections, samples: Sequence[Image], camera: Camera, detector: Detector
 ) -> float | None:
     """From how tall standing people look, taking them for average adults. `people` are the first sample's."""
-    later = (survey(sample, camera, detector, levels=1) for sample in samples[:0:-3])
+    later = (survey(sample, camera, detector, levels=1) for sample in samples[:0:-4])
     heights_m: list[float] = []
     for found in itertools.chain([people], later):
         is_standing = (found.scores > 0.85) & (uprightness_of(found.boxes) > 0.8)

@@ -28,6 +28,9 @@ _MOSAIC_PX = (640, 640)  # DETR's boxes get worse in mosaics that are larger, or
 # Quantising the transformer as well costs a tenth of the boxes' overlap and gains no speed.
 _DETR_FLOAT_LAYERS = r".*(encoder\.layers|decoder|bbox|class_lab|position).*"
 
+Detect = Callable[[Sequence[Image]], list[Array]]
+"""A `Detector`, or something that stands in front of one."""
+
 
 class Detector:
     def __init__(self, network: Network, fixed_size_px: tuple[int, int] | None, batch_size: int) -> None:

@@ -10,6 +10,7 @@ from downlook.records import Array, Image
 
 _WORK_SIDE_PX = 640
 _CELLS = 12
+_HAZE_LEVELS = 12  # keeps the noise in shadows small
 _LEAST_POINTS = 14
 _STILL_PX = 0.35
 _STILL_SHARE = 0.3  # a crowd or a train moves much of the picture, but a camera moves nearly all of it
@@ -35,7 +36,8 @@ class EgoMotion:
         """From the picture before to this one. The corners on `people`'s boxes do not count."""
         if self._camera.lens.kind == "equirect":
             return NO_STEP
-        picture = cv2.resize(grey, self._size_px, interpolation=cv2.INTER_LINEAR)
+        picture = cv2.add(cv2.resize(grey, self._size_px, interpolation=cv2.INTER_LINEAR), _HAZE_LEVELS)
+        picture = cv2.divide(picture, cv2.blur(picture, (61, 61)), scale=128)  # light and exposure drop out
         step = None if self._reference is None else self._measure(self._reference, picture, people)
         self.is_moving = step is not None and step is not NO_STEP
         if step is not NO_STEP:
@@ -62,7 +64,9 @@ class EgoMotion:
         row, column = np.nonzero(cells.max(-1) > 3e-5)
         down, across = np.divmod(cells.argmax(-1)[row, column], width)
         points = 2.0 * (np.column_stack([column * width + across, row * height + down]) + 4)
-        return points[self._lens_rays(points)[:, 2] > _MOST_OFF_AXIS].astype(np.float32)
+        # The rim of a fisheye's circle is full of corners that never move.
+        is_inside = self._camera.lens.shows((points[:, None] + 2 * _AROUND[:, 0].T) / self._scale).all(1)
+        return points[is_inside & (self._lens_rays(points)[:, 2] > _MOST_OFF_AXIS)].astype(np.float32)
 
     def _lens_rays(self, points: Array) -> Array:
         return self._camera.lens.to_rays((points + 0.5) / self._scale - 0.5)

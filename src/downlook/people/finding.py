@@ -8,7 +8,7 @@ from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import Camera
 from downlook.geometry.floor import adult_sizes_rad
 from downlook.geometry.views import CloseUp, View, look
-from downlook.people.detector import MIN_SCORE, Detector
+from downlook.people.detector import MIN_SCORE, Detect
 from downlook.records import Array, Detections, Image
 
 CLOSE_UP_PX = (160, 192)
@@ -25,7 +25,7 @@ def close_up(box: Array, turn_rad: float = 0.0, margin: float = CLOSE_UP_MARGIN)
     return CloseUp.of(box, CLOSE_UP_PX, margin, turn_rad)
 
 
-def find_people(image: Image, views: Sequence[View], camera: Camera, detector: Detector) -> Detections:
+def find_people(image: Image, views: Sequence[View], camera: Camera, detector: Detect) -> Detections:
     """Everyone whom `views` show, once each, best first. The subject of a close-up counts even as a mere shape."""
     boxes, scores, trust, is_cut, view_numbers = [], [], [], [], []
     for number, (view, rows) in enumerate(zip(views, detector(look(image, views, camera)), strict=True)):

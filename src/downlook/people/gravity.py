@@ -11,7 +11,8 @@ from downlook.records import Array
 
 _LEAST_SUPPORT = 0.04  # twice what chance gives
 _CLEAR_ROOM_SHARE = 0.3
-_CONVINCING = 3.0  # in nats: two people who stand as they should
+_CLEAR_EDGES = 4.0
+_CONVINCING = 3.0  # in nats: two people who stand as they should. One will do for clear edges and a usual tilt.
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,10 @@ def find_down(level: Array, edges: Edges | None, spines: Iterable[Spine]) -> Arr
     for spine in spines:
         drawn.append(spine)
         best = _best(candidates, level, drawn)
-        if best and best.evidence > 2 and spine_evidence(drawn, best.down) > _CONVINCING:
-            return best.down
+        if best and best.evidence > 2:
+            is_expected = best.evidence > _CLEAR_EDGES and best.down @ level > 0.75
+            if spine_evidence(drawn, best.down) > _CONVINCING / (2 if is_expected else 1):
+                return best.down
     if (by_people := nadir_of_spines(drawn)) is not None:
         # It is fitted to the very spines that it will be judged on, so it starts with a handicap.
         candidates += [_Candidate(by_people, -2.0), *(_near(edges, [by_people]) if edges else [])]

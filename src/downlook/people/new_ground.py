@@ -21,6 +21,8 @@ class NewGround:
         self._camera, self._cell_px = camera, np.divide(camera.lens.size_px, _PROBES)
         self._rays = camera.rays((pixel_grid(_PROBES) + 0.5) * self._cell_px - 0.5)
         self._unseen = np.zeros(_PROBES[::-1], np.float32)
+        in_view = camera.sees(self._rays).astype(np.uint8)
+        self._is_inner = cv2.erode(in_view, np.ones((5, 5), np.uint8), borderValue=0).astype(bool)
         self._looked_s, self._person_rad = -np.inf, 0.0
 
     def views(self, step: Array, known: Array, now_s: float) -> list[View]:
@@ -35,6 +37,8 @@ class NewGround:
         self._person_rad = float(np.percentile(known[:, 3:].max(1), 25)) if len(known) else self._person_rad
         tiles = self._tiles()
         inside = [((px := tile.pixels(self._rays)) >= 0).all(-1) & (px < tile.size_px).all(-1) for tile in tiles]
+        if is_step(step):  # while ground keeps coming, whoever is at the border is not yet whole
+            inside = [own & self._is_inner for own in inside]
         shares = [self._unseen[own].sum() / max(own.sum(), 1) for own in inside]
         best = int(np.argmax(shares))
         if shares[best] < _WORTH_A_LOOK * np.clip(1 - (now_s - self._looked_s) / 1.5, 0.1, 1):

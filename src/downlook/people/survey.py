@@ -2,18 +2,21 @@
 
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from downlook.geometry.camera import DOWN, Camera
 from downlook.geometry.views import CloseUp, Panorama, View, pixel_grid
-from downlook.people.detector import MIN_SCORE, Detector
+from downlook.people.detector import MIN_SCORE, Detect
 from downlook.people.finding import close_up, find_people
+from downlook.people.polarity import is_grey
 from downlook.records import Detections, Image
 
 TILE_PX = (768, 384)
 _OVERLAP_PX = 96
 _COARSEST_PX_PER_RAD = 170.0
+_MOST_CLOSE_UP = 3.5
 _MOST_ENLARGEMENT = 2.3  # beyond this the detector finds nobody new in the blur
 
 
@@ -58,9 +61,13 @@ def _seen_share(view: View, camera: Camera) -> float:
     return float(camera.sees(view.rays(pixel_grid(view.size_px)[::16, ::16])).mean())
 
 
-def survey(image: Image, camera: Camera, detector: Detector, levels: int = 3) -> Detections:
+def survey(image: Image, camera: Camera, detector: Detect, levels: int = 3) -> Detections:
     """Everyone in a picture. Tiles propose, and a close-up of each proposal decides."""
     proposed = find_people(image, survey_views(camera, levels), camera, detector)
     # Tiles cut large people short, so the close-ups leave room.
     views = [close_up(box, margin=1.8) for box in proposed.boxes[proposed.scores > MIN_SCORE]]
+    if camera.lens.kind == "flat" and is_grey(image):  # thermal pictures are soft, and enlarge to a mere blur
+        views = [
+            replace(view, px_per_rad=min(view.px_per_rad, _MOST_CLOSE_UP * camera.lens.px_per_rad)) for view in views
+        ]
     return find_people(image, views, camera, detector)

@@ -19,6 +19,7 @@ from downlook.people.ego_motion import EgoMotion
 from downlook.people.finding import find_people, least_sizes_rad
 from downlook.people.following import Patch
 from downlook.people.matching import match
+from downlook.people.polarity import EitherPolarity
 from downlook.people.survey import survey
 from downlook.people.track import PATIENCE_S, Track
 from downlook.records import Array, CameraMotion, Detections, Frame, Image, Stretch, Trail
@@ -46,7 +47,7 @@ class _Waiting:
 class Tracker:
     def __init__(self, camera: Camera, detector: Detector, first_people: Detections | None = None) -> None:
         """`first_people` is a survey of the first frame, if one has been made already."""
-        self._camera, self._detector, self._first_people = camera, detector, first_people
+        self._camera, self._detector, self._first_people = camera, EitherPolarity(detector), first_people
         self._attention: Attention | None = None
         self._person_numbers = itertools.count(1)
         self._live: list[Track] = []

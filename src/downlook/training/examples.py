@@ -1,22 +1,22 @@
 """What a feed hands to the loop, and how it is batched."""
 
+import itertools
 import math
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.data import DataLoader, Dataset
 
-from downlook.errors import DownlookError
 from downlook.methods.method import Batch
 from downlook.records import Array
 
 Example = dict[str, Array]
 Load = Callable[[int, np.random.Generator | None], Example]
-_Key = tuple[int, tuple[int, ...] | None]
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Examples:
     save_extras: Callable[[Path], None] = lambda folder: None
     """Writes any frozen weights that the model cannot do without."""
     workers: int = 0
-    """Processes that load examples, where that is work."""
+    """Threads that load examples, where that is work."""
     kin: tuple[Array, int] | None = None
     """Each example's identity, and how many examples of one identity go into a batch together."""
 
@@ -57,38 +57,27 @@ def load_batches(
     examples: Examples, batches: Sequence[Array], seed: tuple[int, ...] | None, device: torch.device
 ) -> Iterator[Batch]:
     """With a `seed`, examples are varied, and in the same way however many workers load them."""
-    keys = [
-        [(int(row), seed and (*seed, number, place)) for place, row in enumerate(rows)]
-        for number, rows in enumerate(batches)
-    ]
-    loader = DataLoader(
-        _Loading(examples),
-        batch_sampler=keys,
-        collate_fn=_collate,
-        num_workers=examples.workers,
-        multiprocessing_context="fork" if examples.workers else None,
-        pin_memory=device.type == "cuda",
-    )
-    for batch in loader:
-        if isinstance(batch, DownlookError):
-            raise batch
+
+    def load(number: int) -> Batch:
+        rngs = (np.random.default_rng((*seed, number, place)) if seed else None for place in itertools.count())
+        batch = stack_padded([examples.load(int(row), rng) for row, rng in zip(batches[number], rngs, strict=False)])
+        return {name: tensor.pin_memory() for name, tensor in batch.items()} if device.type == "cuda" else batch
+
+    for batch in _ahead(load, len(batches), examples.workers):
         yield {name: tensor.to(device, non_blocking=True) for name, tensor in batch.items()}
 
 
-class _Loading(Dataset[Example | DownlookError]):
-    def __init__(self, examples: Examples) -> None:
-        self._load = examples.load
-
-    def __getitem__(self, key: _Key) -> Example | DownlookError:
-        row, seed = key
-        try:
-            return self._load(row, np.random.default_rng(seed) if seed else None)
-        except DownlookError as error:  # raised in a worker, it would reach the user as a traceback
-            return error
-
-
-def _collate(loaded: list[Any]) -> Batch | DownlookError:
-    return next((each for each in loaded if isinstance(each, DownlookError)), None) or stack_padded(loaded)
+def _ahead(load: Callable[[int], Batch], count: int, workers: int) -> Iterator[Batch]:
+    """In threads, as decoding and warping release the GIL, and a process that runs OpenVINO is not safe to fork."""
+    if not workers:
+        yield from map(load, range(count))
+        return
+    with ThreadPoolExecutor(workers) as pool:
+        loading = deque(pool.submit(load, number) for number in range(min(workers, count)))
+        for number in range(workers, count + workers):
+            if number < count:
+                loading.append(pool.submit(load, number))
+            yield loading.popleft().result()
 
 
 def stack_padded(examples: Sequence[Example]) -> Batch:

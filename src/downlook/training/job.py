@@ -42,8 +42,8 @@ class Job:
 
     @property
     def workers(self) -> int:
-        """How many processes should load costly examples. On a CPU the network needs the cores more."""
-        return min(self.cores - 1, 16) if self.has_gpu and hasattr(os, "fork") else 0
+        """How many threads should load costly examples. On a CPU the network needs the cores more."""
+        return min(self.cores - 1, 16) if self.has_gpu else 0
 
     def map(self, task: str, work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
         """`work` on every item, several at a time."""

@@ -58,6 +58,9 @@ def fit(
     if (saved := _load_checkpoint(checkpoint, job)) is None:
         plain = load_batches(examples, _in_order(rows, settings.batch_size), None, torch.device("cpu"))
         learner.begin(plain, {name: hint[0] for name, hint in stack_padded([examples.hints()]).items()}, job.progress)
+    for layer in learner.modules():
+        if isinstance(layer, torch.nn.Conv2d):  # pictures arrive that way, and a step is a quarter faster for it
+            layer.weight.data = layer.weight.data.contiguous(memory_format=torch.channels_last)
     stepper, *optimizers = accelerator.prepare(learner, *learner.optimizers())
     base_rates = [[group["lr"] for group in optimizer.param_groups] for optimizer in optimizers]
     stateful = [learner, *optimizers, *filter(None, [accelerator.scaler])]

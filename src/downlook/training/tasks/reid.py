@@ -16,7 +16,7 @@ from downlook.training.job import Job
 from downlook.training.tasks.task import Part, Task, hold_out_groups
 from downlook.training.verdict import Evaluation
 
-_BLOCK = 256  # queries and gallery pictures at a time, which bounds memory
+_BLOCK = 128  # queries and gallery pictures at a time, which bounds memory
 _MOST_TO_FIT_ON = 3_000
 
 
