@@ -7,7 +7,16 @@ from common import evaluate, main, train
 
 from downlook.synthetic.uav_human import write_miniature
 
-RUNS = ["ward-builtin", "bag-of-tricks", "pcb", "fastpose", "higherhrnet", "attributes", "attributes-builtin"]
+RUNS = [
+    "ward-builtin",
+    "likeness",
+    "bag-of-tricks",
+    "pcb",
+    "fastpose",
+    "higherhrnet",
+    "attributes",
+    "attributes-builtin",
+]
 # The main colour of each WARD person's upper and lower clothes, model-labelled from one crop in each camera.
 # blacK, Grey, Blue, White, Red, Purple, browN, Multicolour, and a dash where it was not clear.
 WARD_COLOURS = (
@@ -31,7 +40,7 @@ def measure(name: str, shared: Path, work: Path) -> dict[str, float]:
     ward, model, rendered = shared / "data/ward-reid", work / f"model-{name}", work / "miniature"
     if name == "ward-builtin":
         return evaluate("builtin", ward)
-    if name in ("bag-of-tricks", "pcb"):
+    if name in ("likeness", "bag-of-tricks", "pcb"):
         return {"s": train(ward, model, "--method", name)} | evaluate(model, ward)
     if not rendered.exists():
         write_miniature(rendered, subjects=160, crops_each=4, pose_frames=1600)

@@ -143,3 +143,14 @@ def test_whitening_is_the_inverse_root_of_the_floored_covariance():
         descriptors @ vectors / values**0.5 @ vectors.T, abs=1e-4
     )
     assert Whitening.fit(variations[:0], np.zeros(10))(descriptors) == pytest.approx(descriptors)
+
+
+def test_looks_of_format_1_can_still_be_searched(models, portrait, tmp_path):
+    """The stored result is of `visits`, in which people 3 and 4 came last, one of them in yellow."""
+    stored = Path(__file__).parent / "stored/looks-format-1"
+    cv2.imwrite(tmp_path / "wanted.png", portrait[..., ::-1])
+    (by_words,), (by_picture,) = (
+        downlook.find(stored, top=1, sheet=tmp_path / "sheet.png", **query)
+        for query in ({"text": "yellow top"}, {"like": tmp_path / "wanted.png"})
+    )
+    assert by_words.person == by_picture.person == by_picture.identity > 2

@@ -286,3 +286,10 @@ def test_a_part_of_a_video_has_just_its_frames(tmp_path):
     frames = list(clip.frames(clip.open(), print))
     assert [frame.time_s for frame in frames] == pytest.approx([60.5, 60.6, 60.7, 60.8, 60.9])
     assert frames[0].rgb().mean() == pytest.approx(105, abs=3)
+
+
+def test_a_model_of_format_1_still_knows_its_actions(footage, own_clip_cache, tmp_path):
+    """It was trained on these rendered actions, so it also notices if a description's numbers change their meaning."""
+    film(stage("b2 a1", 98), tmp_path / "clip.mp4")
+    result = downlook.analyze(tmp_path / "clip.mp4", model=Path(__file__).parent / "stored/model-format-1", **footage)
+    assert sorted(event.action for event in result.events) == ["a1", "b2"]

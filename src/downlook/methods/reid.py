@@ -48,20 +48,24 @@ class PcbSettings(ReidSettings):
     """From head to foot."""
 
 
-def small_pcb(count: int) -> Mapping[str, object]:
+def _small(count: int) -> dict[str, object]:
     size = {
         "backbone": "resnet18",
-        "height": 192,
+        "height": 128,
         "width": 64,
         "batch_size": 32,
         "epochs": epochs_for(7_000, count, 40),
     }
-    # With few people, those kept for validation are missed.
-    return size | {"recolour": 0.4, "shift": 0.1, "mirror": True, "refit": count < 2_000}
+    return size | {"recolour": 0.4, "shift": 0.1, "mirror": True}
+
+
+def small_pcb(count: int) -> Mapping[str, object]:
+    return _small(count) | {"stripes": 4, "validation": 0.1}
 
 
 def small_tricks(count: int) -> Mapping[str, object]:
-    return {**small_pcb(count), "height": 128, "learning_rate": 0.001, "stem_relu": True}
+    # With few people, those kept for validation are missed.
+    return _small(count) | {"learning_rate": 0.001, "stem_relu": True, "refit": count < 2_000}
 
 
 class Tricks(Learner[TricksSettings]):

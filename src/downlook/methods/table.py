@@ -1,7 +1,7 @@
 """Every trainable method."""
 
 from downlook.errors import DownlookError
-from downlook.methods import attributes, miml, pose, reid, tubes
+from downlook.methods import attributes, likeness, miml, pose, reid, tubes
 from downlook.methods.method import Method
 
 _360ACTION = "Li et al., Weakly-Supervised Multi-Person Action Recognition in 360° Videos, WACV 2020"
@@ -16,6 +16,7 @@ _ROWS = (
     Method("miml", "actions", "panorama", _360ACTION, miml.Settings, miml.Miml, miml.small),
     Method("fastpose", "pose", "person-poses", _ALPHAPOSE, pose.TopDownSettings, pose.TopDown, pose.small_top_down),
     Method("higherhrnet", "pose", "poses", _HIGHERHRNET, pose.BottomUpSettings, pose.BottomUp, pose.small_bottom_up),
+    Method("likeness", "reid", "likeness", "downlook's own", likeness.Settings, likeness.Likeness),
     Method("bag-of-tricks", "reid", "people", _TRICKS, reid.TricksSettings, reid.Tricks, reid.small_tricks),
     Method("pcb", "reid", "people", _PCB, reid.PcbSettings, reid.Stripes, reid.small_pcb),
     Method(

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-import timm
 from torch import Tensor, nn
 
+from downlook.models.backbones import backbone_named
 from downlook.models.pixels import IMAGENET, Normalize
 
 
@@ -13,7 +13,7 @@ class AttributeNet(nn.Module):
     def __init__(self, value_counts: Sequence[int], backbone: str = "resnet50") -> None:
         super().__init__()
         self.normalize, self._value_counts = Normalize(*IMAGENET), list(value_counts)
-        self.base: Any = timm.create_model(backbone, num_classes=0)
+        self.base: Any = backbone_named(backbone, num_classes=0)
         self.classifiers = nn.Linear(self.base.num_features, sum(value_counts))
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, ...]:

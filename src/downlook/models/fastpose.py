@@ -2,10 +2,10 @@
 
 from collections import OrderedDict
 
-import timm
 from torch import Tensor, nn
 from torch.nn import functional
 
+from downlook.models.backbones import backbone_named
 from downlook.models.pixels import Normalize
 
 
@@ -29,7 +29,7 @@ class FastPose(nn.Module):
     def __init__(self, backbone: str = "resnet50", width: int = 128, joints: int = 17) -> None:
         super().__init__()
         self.normalize = Normalize((0.406, 0.457, 0.480), (1, 1, 1))
-        self.preact = timm.create_model(backbone, num_classes=0, global_pool="")
+        self.preact = backbone_named(backbone, num_classes=0, global_pool="")
         channels = [stage["num_chs"] for stage in self.preact.feature_info[1:]]
         for stage, count in enumerate(channels, 1):
             self.preact.get_submodule(f"layer{stage}.0").se = _Excitation(count)

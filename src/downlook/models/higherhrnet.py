@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import timm
 import torch
-from timm.models.resnet import BasicBlock
 from torch import Tensor, nn
 from torch.nn import functional
 
+from downlook.models.backbones import backbone_named
 from downlook.models.pixels import IMAGENET, Normalize
 
 _WIDTH = 32
@@ -18,7 +17,7 @@ class _HrnetTrunk(nn.Module):
 
     def __init__(self, backbone: str) -> None:
         super().__init__()
-        self.backbone: Any = timm.create_model(backbone, head="")
+        self.backbone: Any = backbone_named(backbone, head="")
         del self.backbone.stage4[-1].fuse_layers[1:]
 
     def forward(self, x: Tensor) -> Tensor:
@@ -31,7 +30,7 @@ class _PyramidTrunk(nn.Module):
 
     def __init__(self, backbone: str) -> None:
         super().__init__()
-        self.backbone: Any = timm.create_model(backbone, features_only=True, out_indices=(1, 2, 3))
+        self.backbone: Any = backbone_named(backbone, features_only=True, out_indices=(1, 2, 3))
         self.lateral = nn.ModuleList(_unit(count, 2 * _WIDTH, 1) for count in self.backbone.feature_info.channels())
         self.smooth = nn.ModuleList(_unit(2 * _WIDTH, count, 3) for count in (_WIDTH, 2 * _WIDTH))
 
@@ -50,6 +49,8 @@ def _unit(inputs: int, outputs: int, size: int) -> nn.Module:
 
 class HigherHrnet(nn.Module):
     def __init__(self, backbone: str = "hrnet_w32", blocks: int = 4, joints: int = 17) -> None:
+        from timm.models.resnet import BasicBlock
+
         super().__init__()
         self.normalize = Normalize(*IMAGENET)
         self.trunk = _HrnetTrunk(backbone) if backbone.startswith("hrnet") else _PyramidTrunk(backbone)

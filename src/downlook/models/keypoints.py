@@ -14,6 +14,9 @@ class KeypointModel(nn.Module):
         super().__init__()
         self.normalize, self.model = Normalize(mean, std), model
         self.has_experts = getattr(model.config.backbone_config, "num_experts", 1) > 1
+        for part in model.modules():
+            if isinstance(part, nn.ModuleList) and hasattr(part, "num_experts"):
+                part.num_experts = 1  # type: ignore[assignment]  # or all would be computed, and all but one thrown away
 
     def forward(self, pictures: Tensor) -> tuple[Tensor]:
         """uint8 (batch, height, width, 3) to (batch, joints, height / 4, width / 4)."""

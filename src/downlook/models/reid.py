@@ -2,16 +2,16 @@
 
 from typing import Any
 
-import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from downlook.models.backbones import backbone_named
 from downlook.models.pixels import IMAGENET, Normalize
 
 
 def _resnet_at_stride_16(backbone: str) -> Any:
-    resnet: Any = timm.create_model(backbone, num_classes=0, global_pool="")
+    resnet: Any = backbone_named(backbone, num_classes=0, global_pool="")
     for layer in resnet.layer4[0].modules():
         if isinstance(layer, nn.Conv2d):
             layer.stride = (1, 1)

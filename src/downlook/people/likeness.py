@@ -29,6 +29,7 @@ _LIGHTS, _TINTS = np.linspace(5, 95, 8), np.array([-36, -18, -7, 0, 7, 18, 36])
 _TINT_SPREADS = np.array([12, 8, 4.5, 3.5, 4.5, 8, 12])
 COLOUR_LENGTH = _COLOUR_STRIPES * (len(_LIGHTS) + len(_TINTS) ** 2)
 """A descriptor ends with this many numbers for the colours as they are."""
+LENGTH = _STRIPES * 384 + 2 * COLOUR_LENGTH
 _MOST_VARIATIONS = 1500
 _WHITENING_FLOOR = 0.2
 
@@ -77,6 +78,7 @@ class Whitening:
 
     center: Array
     axes: Array
+    """The one of most variation last."""
     shrinkage: Array
 
     @classmethod

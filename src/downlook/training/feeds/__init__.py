@@ -7,7 +7,7 @@ from typing import Any
 from downlook.records import Labels
 from downlook.training.examples import Examples
 from downlook.training.feeds.panorama import panorama_examples
-from downlook.training.feeds.pictures import attribute_examples, person_examples
+from downlook.training.feeds.pictures import attribute_examples, likeness_examples, person_examples
 from downlook.training.feeds.poses import person_pose_examples, picture_pose_examples
 from downlook.training.feeds.tubes import tube_examples
 from downlook.training.job import Job
@@ -20,6 +20,7 @@ FEEDS: dict[str, Feed] = {
     "panorama": panorama_examples,
     "person-poses": person_pose_examples,
     "poses": picture_pose_examples,
+    "likeness": likeness_examples,
     "people": person_examples,
     "attributes": attribute_examples,
 }

@@ -10,8 +10,10 @@ import numpy as np
 from downlook.datasets.crops import AttributeCrop, PersonCrop
 from downlook.geometry.views import resized
 from downlook.media.pictures import read_crop
+from downlook.methods.method import MethodSettings
 from downlook.methods.pictures import CropSettings
 from downlook.methods.reid import ReidSettings
+from downlook.people.likeness import LIKENESS_MODEL
 from downlook.records import Array, Image, Labels
 from downlook.training.examples import Example, Examples
 from downlook.training.job import Job
@@ -24,6 +26,21 @@ def person_examples(
     numbers = {name: number for number, name in enumerate(labels.classes)}
     targets = np.array([numbers.get(str(crop.identity), -1) for crop in crops])
     return replace(_crop_examples([crop.path for crop in crops], targets, settings, job), kin=(targets, settings.each))
+
+
+def likeness_examples(
+    crops: Sequence[PersonCrop], settings: MethodSettings, labels: Labels, model: Path | None, job: Job
+) -> Examples:
+    """Each picture and its mirror image, under the built-in descriptor."""
+    describe, paths = job.networks.likeness, [crop.path for crop in crops]
+    views = job.map("Describing people", lambda path: describe([picture := read_crop(path), picture[:, ::-1]]), paths)
+    targets = np.array([crop.identity for crop in crops])
+
+    def load(row: int, rng: np.random.Generator | None) -> Example:
+        return {"views": views[row], "target": targets[row]}
+
+    preprocessing = {"descriptor": LIKENESS_MODEL, "descriptor_version": 1}
+    return Examples(np.arange(len(crops)), load, preprocessing, versions_of(paths), kin=(targets, 4))
 
 
 def attribute_examples(

@@ -102,7 +102,11 @@ class Actions(Task[Clip]):
         figures = {"map": float(np.mean(precisions))} if precisions else {}
         if all(len(clip.labels) == 1 for clip in items):
             figures["top1"] = float((is_first & tags).any(1).mean())
-        together = tags.T.astype(float) @ (reported & ~tags) + np.diag((reported & tags).sum(0))
+        # A wrong report is laid on the clip's tags that were missed, or else spread over all of them.
+        blamed = np.where((tags & ~reported).any(1, keepdims=True), tags & ~reported, tags)
+        together = (blamed / np.maximum(blamed.sum(1, keepdims=True), 1)).T @ (reported & ~tags) + np.diag(
+            (reported & tags).sum(0)
+        )
         confusion = Confusion(list(classes), together / np.maximum(tags.sum(0), 1)[:, None])
         return Evaluation(figures, len(items), rows, confusion, dict(thresholds))
 

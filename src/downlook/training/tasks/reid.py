@@ -24,7 +24,7 @@ class Reid(Task[PersonCrop]):
     noun = "pictures"
 
     def default_method(self, data: Path) -> str | None:
-        return "bag-of-tricks" if reid_root(data) else None
+        return "likeness" if reid_root(data) else None
 
     def read(self, data: Sequence[Path], part: Part, job: Job) -> list[PersonCrop]:
         if len(data) > 1:
