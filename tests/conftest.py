@@ -14,6 +14,9 @@ from downlook.synthetic.render import film
 from downlook.synthetic.scenes import Scene, ceiling_fisheye
 from downlook.synthetic.uav_human import write_miniature
 
+# Two test processes share the cores, and PyTorch's threads spin while they wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis.settings.load_profile("seeded")
 
@@ -38,7 +41,7 @@ def analyzer(models):
     return downlook.Analyzer(downlook.Settings(device="cpu"))
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def own_clip_cache(models, tmp_path_factory):
     """What training caches about clips starts empty. Compiled graphs are the usual ones."""
     folder = tmp_path_factory.mktemp("cache")

@@ -70,6 +70,7 @@ def test_in_a_batch_the_good_inputs_finish(models, cli, tmp_path, short_clip):
     assert set(os.listdir(tmp_path / "out/still")) == {
         "camera.json",
         "events.csv",
+        "looks.npz",
         "report.html",
         "run.json",
         "scores.csv",

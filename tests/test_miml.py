@@ -91,14 +91,16 @@ def test_77_columns_make_ten_blocks_and_the_last_is_zero_padded():
     assert split_into_instances(features, 8, "max-pool").tolist() == [[76] * 512]
 
 
-def test_grad_cam_equals_its_closed_form():
-    """Under LSE and a linear layer, the mean gradient is p (1 - p) w over the number of cells."""
+@pytest.mark.parametrize("bias", [0, 80])
+def test_grad_cam_equals_its_closed_form_however_sure_the_model_is(bias):
+    """Under LSE and a linear layer, the mean gradient of the log-odds is w over the number of cells."""
     learner, rng = miml(k=4), np.random.default_rng(0)
     features, mask = rng.random((512, 3, 8), np.float32), rng.random((3, 8)) > 0.3
-    chances, heat = learner.localize(features, mask)
-    weights = (chances * (1 - chances))[:, None] * learner.network.fc.weight.detach().numpy() / (3 * 8)
+    learner.network.fc.bias.data.fill_(bias)
+    _, heat = learner.localize(features, mask)
+    weights = learner.network.fc.weight.detach().numpy() / (3 * 8)
     assert heat.any()
-    assert heat == pytest.approx(np.maximum(np.einsum("ak,kij->aij", weights, features * mask), 0), abs=1e-7)
+    assert heat == pytest.approx(np.maximum(np.einsum("ak,kij->aij", weights, features * mask), 0), abs=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -243,15 +243,17 @@ def test_corrections_from_the_report_teach_that_person_alone(model, footage, uns
         assert min(scores[event.person, {"a1": '=hello, "there"', "b2": "b2"}[event.action]]) > 0.7
 
 
-def test_miml_points_at_the_person_and_shows_its_heat_maps(footage, tmp_path):
+def test_miml_points_at_the_person_and_shows_its_heat_maps(footage, own_clip_cache, tmp_path):
+    """No tag says who does what in the clip that has both."""
     scene = stage("a1 b2", 0, duration_s=1.4)
+    truths = film(scene, tmp_path / "together.mp4")
     for code, actor in zip(("a1", "b2"), scene.actors, strict=True):
         film(replace(scene, actors=[actor]), tmp_path / f"{code}.mp4")
-    (tmp_path / "labels.csv").write_text("video,labels\na1.mp4,a1;both\nb2.mp4,b2;both")
+    film(replace(scene, actors=[]), tmp_path / "empty.mp4")
+    (tmp_path / "labels.csv").write_text("video,labels\na1.mp4,a1\nb2.mp4,b2\nempty.mp4,\ntogether.mp4,a1;b2")
     settings = {"height": 192, "k": 2, "validation": 0, "epochs": 150, "halve_every": 50}
     downlook.train(tmp_path, tmp_path / "miml", method="miml", settings=settings, **footage)
 
-    truths = film(scene, tmp_path / "together.mp4")
     result = downlook.analyze(tmp_path / "together.mp4", model=tmp_path / "miml", **footage)
     peaks, people = (
         {peak.action: peak for peak in read_table(result.folder, HeatPeak)},

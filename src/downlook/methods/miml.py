@@ -82,12 +82,19 @@ class Miml(Learner[Settings]):
         return multi_instance.probabilities(pooled.double(), self.labels.exclusive)
 
     def localize(self, features: Array, mask: Array) -> tuple[Array, Array]:
-        """Each action's probability in one clip, and its heat map."""
+        """Each action's probability in one clip, and its heat map.
+
+        The gradient is that of the log-odds. It is eq. 13's over p (1 - p), and does not vanish when p rounds to 1.
+        """
         with torch.enable_grad():
             masked = masked_features(features, mask, self.settings).requires_grad_()
             instances = split_into_instances(masked, self.settings.k, self.settings.pooling)[None]
-            chances = self.predict({"instances": instances, "present": torch.ones(instances.shape[:2]).bool()})[0]
-            return chances.detach().numpy(), grad_cam(chances, masked).numpy()
+            log_odds = self.network(instances, torch.ones(instances.shape[:2]).bool())[0][0].double()
+            if self.labels.exclusive:
+                log_odds = log_odds - log_odds.expand(len(log_odds), -1).masked_fill(
+                    torch.eye(len(log_odds)).bool(), -1e9
+                ).logsumexp(1)
+            return log_odds.sigmoid().detach().numpy(), grad_cam(log_odds, masked).numpy()
 
 
 def masked_features(features: Array, mask: Array, settings: Settings) -> Tensor:

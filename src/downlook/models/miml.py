@@ -45,8 +45,8 @@ class MimlHead(nn.Module):
         return pool(scores, present), scores
 
 
-def grad_cam(probabilities: Tensor, features: Tensor) -> Tensor:
-    """Eqs. 13 and 14: a heat map (height, width) for each of `probabilities`, which came from `features`."""
-    gradients = (torch.autograd.grad(p, features, retain_graph=True)[0] for p in probabilities)
+def grad_cam(scores: Tensor, features: Tensor) -> Tensor:
+    """Eqs. 13 and 14: a heat map (height, width) for each of `scores`, which came from `features`."""
+    gradients = (torch.autograd.grad(score, features, retain_graph=True)[0] for score in scores)
     weights = torch.stack([gradient.mean((1, 2)) for gradient in gradients])
     return torch.einsum("ak,kij->aij", weights, features.detach()).relu()

@@ -40,7 +40,7 @@ def _file_digest(path: Path, *version: int) -> str:
 
 
 def entry(kind: str, *key: object) -> Path:
-    """Put a version into `kind`, and raise it whenever the same key would give other arrays."""
+    """Put a version into `kind` or `key`, and raise it whenever the same key would give other arrays."""
     return cache_root() / "clips" / f"{kind}-{digest(*key)}.npz"
 
 

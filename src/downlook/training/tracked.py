@@ -22,6 +22,8 @@ from downlook.records import CameraMotion, Frame, Stretch, Trail, Warn, no_progr
 from downlook.results.camera_file import camera_json, parse_camera
 from downlook.training.clip_cache import Arrays, cached, content_of, entry
 
+_VERSION = 2
+"""Raise it whenever calibration or tracking would give other results. All that is derived from tracks then goes too."""
 _NOBODY = "nobody is found"
 _MOST_WARNINGS = 5
 _POINT_REACH = 0.9  # in box sizes from the centre
@@ -94,7 +96,7 @@ class ClipTracker:
     def __init__(self, settings: Settings, networks: Networks) -> None:
         self._settings, self._networks = settings, networks
         files = content_of(settings.detector), settings.camera and content_of(settings.camera)
-        self._how = *files, settings.lens, settings.fov_deg, settings.height_m
+        self._how = _VERSION, *files, settings.lens, settings.fov_deg, settings.height_m
         self._calibrating: dict[Path, threading.Lock] = {}
 
     def key(self, clip: Clip) -> tuple[object, ...]:
@@ -109,7 +111,7 @@ class ClipTracker:
             raise
         except DownlookError as error:
             raise clip.fault(error.args[1]) from error
-        stored = cached(entry("tracks-2", self.key(clip)), lambda: self._follow(clip, source, calibration))
+        stored = cached(entry("tracks", self.key(clip)), lambda: self._follow(clip, source, calibration))
         return Tracked(clip, source, calibration.camera, stored)
 
     def _calibrate(self, clip: Clip, source: Source) -> Calibration:
@@ -120,7 +122,7 @@ class ClipTracker:
             fresh.append(settle_camera(source, self._settings, self._networks, no_progress, no_warning))
             return {"json": np.array(camera_json(fresh[0].camera))}
 
-        path = entry("camera-1", content_of(clip.path), self._how)
+        path = entry("camera", content_of(clip.path), self._how)
         with self._calibrating.setdefault(path, threading.Lock()):
             camera = parse_camera(str(cached(path, calibrate)["json"]), path)
         return Calibration(camera, fresh[0].first_people if fresh and not clip.start_s else None)
