@@ -58,6 +58,8 @@ def test_twins_are_never_merged():
     assert [link(1, 0, 5), link(2, 6, 9)] == [1, 1]
     assert link(3, 8, 12) == 3  # there at the same time
     assert link(4, 20, 25) == 4  # could be either
+    linker = IdentityLinker()
+    assert [link(1, 0, 0), link(2, 0, 0)] == [1, 2]  # side by side in a still
 
 
 def test_clothes_are_named(visits):

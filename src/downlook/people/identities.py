@@ -39,7 +39,7 @@ class IdentityLinker:
             distances, identities = np.linalg.norm(apart, axis=1), np.array([visit.identity for visit in self._visits])
             nearest = distances.argmin()
             is_candidate = identities == identities[nearest]
-            was_there = any(visit.end_s > sitting.start_s for visit in itertools.compress(self._visits, is_candidate))
+            was_there = any(visit.end_s >= sitting.start_s for visit in itertools.compress(self._visits, is_candidate))
             limit = min(_MOST_DISTANCE, _CLEAR_LEAD * distances[~is_candidate].min(initial=np.inf))
             is_dressed_alike = np.linalg.norm(apart[nearest, -COLOUR_LENGTH:]) < _MOST_COLOUR_DISTANCE
             if distances[nearest] < limit and is_dressed_alike and not was_there:
