@@ -72,7 +72,7 @@ sys.addaudithook(refuse)
 """
 
 
-def test_nothing_reaches_for_the_network_or_is_cached_about_an_input(models, cli, tmp_path, short_clip):
+def test_nothing_reaches_for_the_network_or_is_cached_about_an_input(own_clip_cache, cli, tmp_path, short_clip):
     """Every Python process below is watched, with none of the variables that quieten telemetry in CI."""
     (tmp_path / "sitecustomize.py").write_text(WATCHER)
     (home := tmp_path / "home").mkdir()
