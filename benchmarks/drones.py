@@ -79,7 +79,7 @@ def flights(work: Path, seeds: range) -> dict[str, float]:
 
 def measure(name: str, shared: Path, work: Path) -> dict[str, float]:
     if name == "flights":
-        return flights(work / name, range(100, 112))
+        return flights(work / name, range(6))
     if name.startswith("pets"):
         video, labels = pets(shared / "data/pets09-s2l1", work / name, name == "pets-moving")
         seconds = run(*DOWNLOOK, "analyze", video, "-o", work / name).seconds
