@@ -12,6 +12,8 @@ _PATCH_PX = (64, 64)
 # The trunk moves with the person. Arms and legs swing, and the corners of a box are background.
 _TRUNK = np.array([(x, y) for x in (-0.17, 0, 0.17) for y in (-0.36, -0.24, -0.12, 0, 0.12)])
 _NOISE_LEVELS = 14
+STILL_SHARE = 0.03
+"""Below this `changed_share`, a person has not stirred."""
 
 
 class Patch:

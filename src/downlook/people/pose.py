@@ -13,7 +13,7 @@ from downlook.errors import SetupError
 from downlook.geometry.camera import Camera
 from downlook.geometry.joints import peaks_of
 from downlook.geometry.views import GREY_SIDE_PX, CloseUp, look
-from downlook.people.following import Patch
+from downlook.people.following import STILL_SHARE, Patch
 from downlook.records import JOINTS, Array, Image, Pose, Progress, Stretch
 from downlook.runtime.blueprint import Blueprint
 from downlook.runtime.devices import Device
@@ -26,7 +26,6 @@ DEFAULT_POSE_MODEL = "usyd-community/vitpose-plus-small"
 POSE_MARGIN = 1.25
 _STEP_S = 0.5
 _MOST_REUSE_S = 4.0
-_STILL_SHARE = 0.03
 _LEAST_LEGIBLE_PX = 24
 
 
@@ -103,7 +102,7 @@ class PoseReader:
         known = self._known.get(person)
         if known is None or stretch.motion or stretch.key_frame.time_s - known.estimated_s > _MOST_REUSE_S:
             return False
-        return known.patch.changed_share(grey) < _STILL_SHARE
+        return known.patch.changed_share(grey) < STILL_SHARE
 
 
 def load_pose_estimator(model: str, device: Device, progress: Progress) -> PoseEstimator:

@@ -9,7 +9,7 @@ from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import Camera
 from downlook.geometry.lenses import unit
 from downlook.geometry.motion import carry_boxes
-from downlook.people.following import Patch
+from downlook.people.following import STILL_SHARE, Patch
 from downlook.records import Array
 
 PATIENCE_S = 2.0
@@ -17,7 +17,6 @@ PATIENCE_S = 2.0
 _PATIENCE_UNDER_LENS_S = 6.0  # nobody leaves from there, and the top of a head is hard to recognise
 _UNDER_LENS = np.cos(np.radians(28))
 _BELIEF_TO_CONFIRM = 0.6
-_STILL_SHARE = 0.03
 _UNSEEN_SCORE = 0.6  # of the last sighting's, for boxes that are only inferred
 
 
@@ -94,7 +93,7 @@ class Track:
 
     @property
     def is_still(self) -> bool:
-        return self.changed_share < _STILL_SHARE
+        return self.changed_share < STILL_SHARE
 
     @property
     def can_be_held(self) -> bool:

@@ -59,10 +59,14 @@ def _rounded(point: tuple[float, float]) -> tuple[float, float]:
 
 def read_camera(path: Path, size_px: tuple[int, int] | None = None) -> Camera:
     """Scaled to `size_px`, so that one file serves a camera's main stream and its smaller ones."""
+    return parse_camera(_read(path), path, size_px)
+
+
+def _read(path: Path) -> bytes:
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise DownlookError(path, "too large to be a camera file")
-        return parse_camera(path.read_bytes(), path, size_px)
+        return path.read_bytes()
     except OSError as error:
         raise DownlookError(path, f"cannot be read: {error.strerror}") from error
 
@@ -101,9 +105,10 @@ def parse_camera(text: str | bytes, path: Path, size_px: tuple[int, int] | None 
 
 def is_camera_file(path: Path) -> bool:
     try:
-        return path.stat().st_size <= _MOST_BYTES and bool(_parse(path.read_bytes(), path))
-    except (DownlookError, OSError):
+        _parse(_read(path), path)
+    except DownlookError:
         return False
+    return True
 
 
 def _parse(text: str | bytes, path: Path) -> _CameraFile:

@@ -33,16 +33,16 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def choose_device(name: str, lanes: int = 1) -> Device:
+def choose_device(name: str) -> Device:
     """`auto` is the first NVIDIA GPU where there is one."""
     name = name.strip().lower()
     if not (match := re.fullmatch(r"auto|cpu|cuda(?::(\d+))?", name)):
         raise SetupError("--device", f"{name!r} is none of auto, cpu, cuda and cuda:N")
     if name == "cpu" or (name == "auto" and not _gpu_count()):
-        return Device("cpu", lanes)
+        return Device("cpu")
     if int(match[1] or 0) >= _gpu_count():
         raise SetupError("--device", f"{name} is not available: PyTorch sees {_gpu_count()} GPUs")
-    return Device(f"cuda:{match[1] or 0}", lanes)
+    return Device(f"cuda:{match[1] or 0}")
 
 
 def _gpu_count() -> int:
