@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from downlook.cli import commands, learning  # noqa: F401 (importing them adds their commands)
+from downlook.cli import analysis, commands, learning, live  # noqa: F401 (importing them adds their commands)
 from downlook.cli.options import app
 from downlook.cli.terminal import say_error
 from downlook.errors import DownlookError

@@ -25,43 +25,7 @@ from downlook.cli.options import (
     given,
     option,
 )
-from downlook.cli.terminal import say, say_error, say_result, say_warning, showing_progress
-from downlook.errors import DownlookError
-
-
-@app.command()
-def analyze(
-    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT", help="Videos, stills or folders.", readable=False)],
-    out: Annotated[Path, option("OUT", "Each input's results go to OUT/<its name>/.", "-o", "--out")],
-    actions: Annotated[str | None, option('"A,B"', "Actions to look for, in words, instead of the usual 24.")] = None,
-    model: Annotated[Path | None, option("MODEL", "A model from `train`, instead of --actions.")] = None,
-    lens: Lens = None,
-    fov: Fov = None,
-    height: Height = None,
-    camera: Camera = None,
-    pose: PoseFlag = False,
-    pose_model: PoseModel = None,
-    attributes: Attributes = False,
-    attribute_model: Annotated[Path | None, option("MODEL", "An attributes model from `train`.")] = None,
-    video: Annotated[bool, typer.Option("--video", help="Also write annotated.mp4.")] = False,
-    detector: Detector = None,
-    fps: Fps = None,
-    device: Device = None,
-) -> None:
-    """Find people, tracks and actions, and write tables and a report."""
-    settings = given(lens=lens, fov_deg=fov, height_m=height, camera=camera, detector=detector, fps=fps, device=device)
-    settings |= given(pose=pose, pose_model=pose_model, attributes=attributes, attribute_model=attribute_model)
-    failed = False
-    with showing_progress() as progress:
-        for outcome in downlook.analyze_all(
-            inputs, out, progress=progress, **given(actions=actions, model=model, video=video), **settings
-        ):
-            if isinstance(outcome, DownlookError):
-                failed = True
-                say_error(outcome)
-            else:
-                say_result(outcome)
-    raise typer.Exit(2 if failed else 0)
+from downlook.cli.terminal import say, say_result, say_warning, showing_progress
 
 
 @app.command()

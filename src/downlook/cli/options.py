@@ -21,6 +21,12 @@ def option(metavar: str, text: str, *names: str) -> Any:
 
 
 Input = Annotated[Path, typer.Argument(metavar="INPUT", help="A video, a still or a frame folder.", readable=False)]
+Actions = Annotated[str | None, option('"A,B"', "Actions to look for, in words, instead of the usual 24.")]
+ActionModel = Annotated[Path | None, option("MODEL", "A model from `train`, instead of --actions.")]
+AttributeModel = Annotated[Path | None, option("MODEL", "An attributes model from `train`.")]
+Site = Annotated[Path | None, option("FILE", "A site.toml: zones, lines, rules and areas to ignore.")]
+Blur = Annotated[bool, typer.Option("--blur", help="Hide people in every picture that is written.")]
+Start = Annotated[str | None, option("TIME", "When the recording began, such as 2026-03-01T14:30+01:00.")]
 Lens = Annotated[str | None, option("auto|fisheye|equirect|flat", "The kind of picture. Default: auto.")]
 Fov = Annotated[float | None, option("DEG", "Field of view across the image circle, or a flat picture's long side.")]
 Height = Annotated[float | None, option("METRES", "The lens's height above the floor.")]
