@@ -54,10 +54,17 @@ class EventBuilder:
             else:
                 is_over = True
             if is_over:
-                del self._open[key]
-                duration_s = event.end_s - event.start_s
-                is_backed = duration_s > LONGEST_WINDOW_S or event.best_level >= _ALONE_SCORE or self._is_calibrated
-                if duration_s >= _SHORTEST_S and is_backed:
-                    values = (round(v, 3) for v in (event.start_s, event.end_s, event.score_seconds / duration_s))
-                    ended.append((Event(tube.person, action, *values), event.pictures))
+                ended += self._if_certain(key, self._open.pop(key))
         return ended
+
+    def ongoing(self) -> list[tuple[Event, Array]]:
+        """The events that are not over but certain to be reported, as far as they have come."""
+        return [found for key, event in self._open.items() for found in self._if_certain(key, event)]
+
+    def _if_certain(self, key: tuple[int, str], event: _Open) -> list[tuple[Event, Array]]:
+        duration_s = event.end_s - event.start_s
+        is_backed = duration_s > LONGEST_WINDOW_S or event.best_level >= _ALONE_SCORE or self._is_calibrated
+        if duration_s < _SHORTEST_S or not is_backed:
+            return []
+        values = (round(v, 3) for v in (event.start_s, event.end_s, event.score_seconds / duration_s))
+        return [(Event(*key, *values), event.pictures)]
