@@ -3,8 +3,10 @@
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from typing import Any, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -56,6 +58,17 @@ Warn = Callable[[str], None]
 
 def no_warning(message: str) -> None:
     """The `Warn` of callers who want none."""
+
+
+def clock_at(start: datetime, time_s: float) -> datetime:
+    """The wall-clock time `time_s` after `start`, also across a change to or from summer time."""
+    elapsed = timedelta(seconds=time_s)
+    return (start.astimezone(UTC) + elapsed).astimezone(start.tzinfo) if start.tzinfo else start + elapsed
+
+
+def clock_text(start: datetime | None, time_s: float) -> str:
+    """That time in ISO 8601, or nothing where the start is not known."""
+    return clock_at(start, time_s).isoformat(timespec="milliseconds") if start else ""
 
 
 class Frame(Protocol):
@@ -120,6 +133,8 @@ class Stretch:
     last_frame: int
     motion: CameraMotion | None = None
     """None while the camera is at rest."""
+    suspects: Array = field(default_factory=lambda: np.empty((0, 5)))
+    """Boxes round all that may be a person in any of these frames, however doubtful. `--blur` hides them."""
 
 
 @dataclass(frozen=True)
@@ -224,6 +239,51 @@ class Appearance:
     """SigLIP's embedding."""
 
 
+@dataclass(frozen=True, slots=True)
+class Crossing:
+    """A row of `crossings.csv`: someone has crossed a line."""
+
+    line: str
+    time_s: float
+    person: int
+    direction: str
+
+
+@dataclass(frozen=True, slots=True)
+class ZoneVisit:
+    """A row of `visits.csv`: one person's stay in a zone."""
+
+    zone: str
+    person: int
+    start_s: float
+    end_s: float
+    dwell_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class Occupancy:
+    """A row of `occupancy.csv`: how many are in a zone from this moment on."""
+
+    zone: str
+    time_s: float
+    people: int
+
+
+@dataclass(frozen=True, slots=True)
+class Alert:
+    """A row of `alerts.csv`: a rule has held from `since_s`, and is met at `time_s`."""
+
+    rule: str
+    time_s: float
+    since_s: float
+    place: str
+    """The rule's zone or line. Empty for a rule about the whole picture."""
+    person: int | None
+    """None for a rule about the number of people."""
+    people: int
+    action: str
+
+
 @dataclass(frozen=True)
 class Findings:
     """What has become final since the last such record."""
@@ -235,3 +295,12 @@ class Findings:
     heat_maps: list[HeatMap] = field(default_factory=list)
     poses: list[Pose] = field(default_factory=list)
     appearances: list[Appearance] = field(default_factory=list)
+    ongoing: list[tuple[Event, Array]] = field(default_factory=list)
+    """Events that are certain but not over, as far as they have come."""
+    alerts: list[Alert] = field(default_factory=list)
+    crossings: list[Crossing] = field(default_factory=list)
+    zone_visits: list[ZoneVisit] = field(default_factory=list)
+    occupancy: list[Occupancy] = field(default_factory=list)
+    """Changes, in order of time."""
+    headcounts: dict[str, int] = field(default_factory=dict)
+    """By zone, before those changes, so that a table can begin at any of these records."""

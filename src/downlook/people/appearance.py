@@ -1,8 +1,9 @@
 """Sums up how each visit's person looked: who they are, and what they wore."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from downlook.geometry.camera import Camera
+from downlook.people.hiding import hide_close_up
 from downlook.people.identities import IdentityLinker
 from downlook.people.likeness import LikenessDescriber
 from downlook.people.portraits import PortraitGatherer, Sitting
@@ -17,24 +18,31 @@ _LEAST_CHANCE = 0.35
 
 
 class AppearanceReader:
-    def __init__(self, camera: Camera, describe: LikenessDescriber, read_attributes: AttributeReader | None) -> None:
-        self._describe, self._read_attributes = describe, read_attributes
+    def __init__(
+        self, camera: Camera, describe: LikenessDescriber, read_attributes: AttributeReader | None, blur: bool = False
+    ) -> None:
+        self._describe, self._read_attributes, self._blur = describe, read_attributes, blur
         self._gatherer, self._linker = PortraitGatherer(camera), IdentityLinker()
 
     def add(self, stretch: Stretch) -> list[Appearance]:
-        return [self._sum_up(sitting) for sitting in self._gatherer.add(stretch)]
+        return [self._sum_up(sitting, is_over=True) for sitting in self._gatherer.add(stretch)]
 
-    def _sum_up(self, sitting: Sitting) -> Appearance:
+    def so_far(self, people: Container[int]) -> list[Appearance]:
+        """Of those of `people` whose visits go on. Who they are is decided only when they leave."""
+        return [self._sum_up(each, is_over=False) for each in self._gatherer.open.values() if each.person in people]
+
+    def _sum_up(self, sitting: Sitting, is_over: bool) -> Appearance:
         best = sitting.portraits[0]
         pictures = [each.picture for each in sitting.portraits if each.quality > 0.5 * best.quality] or [best.picture]
         descriptors = self._describe(pictures)
         chances, meaning = self._read_attributes(pictures[:_VIEWS_READ]) if self._read_attributes else (None, None)
         has_colour = any(portrait.has_colour for portrait in sitting.portraits)
-        identity = self._linker.link(sitting, descriptors)
+        identity = self._linker.link(sitting, descriptors) if is_over else sitting.person
         span_s = round(sitting.start_s, 3), round(sitting.end_s, 3)
         chances = None if chances is None else within_sight(chances, best.source_px, has_colour)
+        portrait = hide_close_up(best.picture) if self._blur else best.picture
         return Appearance(
-            sitting.person, identity, *span_s, best.picture, best.source_px, has_colour, descriptors, chances, meaning
+            sitting.person, identity, *span_s, portrait, best.source_px, has_colour, descriptors, chances, meaning
         )
 
 

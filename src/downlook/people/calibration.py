@@ -12,6 +12,7 @@ from downlook.geometry.floor import lens_heights_m, uprightness_of
 from downlook.geometry.lenses import EquirectLens, FisheyeLens, FlatLens, Lens, LensKind
 from downlook.people.detector import Detector
 from downlook.people.gravity import find_down
+from downlook.people.ignoring import IgnoredAreas
 from downlook.people.lens_finding import find_circle, is_equirectangular
 from downlook.people.pose import PoseEstimator
 from downlook.people.spines import find_spines
@@ -40,6 +41,7 @@ def estimate_camera(
     fov_deg: float | None = None,
     height_m: float | None = None,
     pose: PoseEstimator | None = None,
+    ignored: IgnoredAreas | None = None,
 ) -> Calibration:
     """`samples` are spread over the footage. Values that are given are taken as they are."""
     greys = [cv2.cvtColor(sample, cv2.COLOR_RGB2GRAY) for sample in samples]
@@ -53,6 +55,8 @@ def estimate_camera(
     if isinstance(lens, FisheyeLens) and not fov_deg and has_edges and (estimate := estimate_fov_deg(lens, segments)):
         lens, origins["fov"] = replace(lens, fov_deg=estimate), "estimated"
 
+    if ignored:  # a poster's figure would give a wrong vertical and a wrong height
+        samples = [ignored.painted_out(sample) for sample in samples]
     camera = Camera(lens, lens.level_down)
     edges = Edges.through(lens, segments) if has_edges else None
     # A 360° camera levels its own picture, so edges need no help to find the little tilt that is left.

@@ -39,14 +39,14 @@ class Sitting:
 
 class PortraitGatherer:
     def __init__(self, camera: Camera) -> None:
-        self._camera, self._open = camera, dict[int, Sitting]()
+        self._camera, self.open = camera, dict[int, Sitting]()
 
     def add(self, stretch: Stretch) -> list[Sitting]:
         """The visits that `stretch` ends."""
         now_s, wanted = stretch.key_frame.time_s, []
         boxes = np.reshape([trail.boxes[0] for trail in stretch.trails], (-1, 5))
         for trail, box, quality in zip(stretch.trails, boxes, self._qualities(boxes), strict=True):
-            sitting = self._open.setdefault(trail.person, Sitting(trail.person, float(trail.times_s[0]), trail.end_s))
+            sitting = self.open.setdefault(trail.person, Sitting(trail.person, float(trail.times_s[0]), trail.end_s))
             sitting.end_s, quality = trail.end_s, quality * trail.scores[0] * (1 if trail.times_s[0] == now_s else 0.3)
             rivals = [each for each in sitting.portraits if now_s - each.time_s < _APART_S]
             rivals = rivals or sitting.portraits[_MOST_PORTRAITS - 1 :]
@@ -62,7 +62,7 @@ class PortraitGatherer:
                     picture, now_s, quality, box[4] * self._camera.lens.px_per_rad, _has_colour(image, picture)
                 )
                 sitting.portraits = sorted([*sitting.portraits, portrait], key=lambda each: -each.quality)
-        return [self._open.pop(person) for person in stretch.ended if person in self._open]
+        return [self.open.pop(person) for person in stretch.ended if person in self.open]
 
     def _qualities(self, boxes: Array) -> Array:
         """Large, seen from the side, whole, and with nobody in the way."""

@@ -18,6 +18,7 @@ from downlook.people.detector import Detector
 from downlook.people.ego_motion import EgoMotion
 from downlook.people.finding import find_people, least_sizes_rad
 from downlook.people.following import Patch
+from downlook.people.ignoring import IgnoredAreas
 from downlook.people.matching import match
 from downlook.people.polarity import EitherPolarity
 from downlook.people.survey import survey
@@ -42,12 +43,21 @@ class _Waiting:
     times_s: list[float] = field(default_factory=list)
     steps: list[Array] = field(default_factory=list)
     """The camera's, into each frame."""
+    suspects: list[Array] = field(default_factory=list)
+    """Every box that was detected or followed in these frames."""
 
 
 class Tracker:
-    def __init__(self, camera: Camera, detector: Detector, first_people: Detections | None = None) -> None:
+    def __init__(
+        self,
+        camera: Camera,
+        detector: Detector,
+        first_people: Detections | None = None,
+        ignored: IgnoredAreas | None = None,
+    ) -> None:
         """`first_people` is a survey of the first frame, if one has been made already."""
         self._camera, self._detector, self._first_people = camera, EitherPolarity(detector), first_people
+        self._ignored = ignored
         self._attention: Attention | None = None
         self._person_numbers = itertools.count(1)
         self._live: list[Track] = []
@@ -82,6 +92,7 @@ class Tracker:
             self._move_with_the_camera(grey)
             for track in self._live:
                 track.follow_to(now_s, Patch(self._grey, track.boxes[-1], self._camera).follow(grey))
+                self._waiting[-1].suspects.append(track.boxes[-1])
             self._grey, self._followed_s, self._unfollowed = grey, now_s, 0
             if is_key:
                 self._look(frame.rgb(), grey, now_s)
@@ -111,6 +122,9 @@ class Tracker:
             sought, changes, self._attention = [], np.empty((0, 5)), Attention(self._camera, grey, now_s)
             found = survey(image, self._camera, self._detector) if self._first_people is None else self._first_people
             self._first_people = None
+        self._waiting[-1].suspects += list(found.boxes)
+        if self._ignored:
+            found = found[~self._ignored.hold(found.boxes, self._camera)]
         clothing = describe(image, found.boxes, self._camera)
         matches = match(self._live, sought, found, clothing, now_s)
         covers = sphere.overlaps(found.boxes, found.boxes)[1]
@@ -178,6 +192,8 @@ class Tracker:
             if back is not None:
                 boxes = carry_boxes(boxes, back)
                 present &= self._camera.sees(boxes[:, :3])
+            # Also where a newcomer is about to be seen, as they may have been there already.
+            waiting.suspects += list(boxes[[0, len(boxes) // 2, -1]])
             if track.confirmed and present.any():
                 track.person = track.person or next(self._person_numbers)
                 until_s = float(np.append(times_s[1:], end_s)[present][-1])
@@ -191,4 +207,6 @@ class Tracker:
         steps = dict(zip(waiting.frames, waiting.steps, strict=True))
         motion = CameraMotion(steps, self._ego_motion.pitch_rad) if any(map(is_step, waiting.steps)) else None
         trails.sort(key=lambda trail: trail.person)
-        return Stretch(waiting.key_frame, trails, ended, waiting.frames[-1], motion)
+        return Stretch(
+            waiting.key_frame, trails, ended, waiting.frames[-1], motion, np.reshape(waiting.suspects, (-1, 5))
+        )
