@@ -2,7 +2,7 @@
 
 import itertools
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -28,6 +28,9 @@ from downlook.records import Array, CameraMotion, Detections, Frame, Image, Stre
 KEY_STEP_S = 0.25
 """The detector looks at most this often, and tubes are cut from the same frames."""
 DELAY_S = PATIENCE_S + KEY_STEP_S
+_LIVE_DELAY_S = 1.0
+_LIVE_LOOK_STEP_S = 1.0  # however far behind
+_LIVE_GAP_S = 30.0  # starting afresh takes a survey, during which more frames would be dropped
 _FOLLOW_STEP_S = 1 / 16
 _LEAST_SCORE_TO_START = 0.5
 _LEAST_SCORE_ALONE = (30, 60), (0.86, 0.7)  # by size in pixels, as any speck can pass for a person
@@ -54,28 +57,42 @@ class Tracker:
         detector: Detector,
         first_people: Detections | None = None,
         ignored: IgnoredAreas | None = None,
+        is_behind: Callable[[], bool] | None = None,
     ) -> None:
-        """`first_people` is a survey of the first frame, if one has been made already."""
+        """`first_people` is a survey of the first frame, if one has been made already.
+
+        With `is_behind` the frames are live: stretches leave as soon as they can, and while it holds, people are
+        mostly followed rather than detected.
+        """
         self._camera, self._detector, self._first_people = camera, EitherPolarity(detector), first_people
-        self._ignored = ignored
+        self._ignored, self._is_behind = ignored, is_behind
         self._attention: Attention | None = None
         self._person_numbers = itertools.count(1)
         self._live: list[Track] = []
         self._finished: list[Track] = []
         self._waiting: deque[_Waiting] = deque()
         self._grey: Image = np.empty(0)
-        self._followed_s = self._next_key_s = 0.0
+        self._followed_s = self._next_key_s = self._looked_s = 0.0
+        self._since_look = NO_STEP
         self._ego_motion, self._unfollowed = EgoMotion(camera), 0
 
     def run(self, frames: Iterable[Frame], frame_step_s: float) -> Iterator[Stretch]:
         """`frame_step_s` is how long a frame lasts when no other follows it."""
+        longest_gap_s = _LIVE_GAP_S if self._is_behind else DELAY_S
         for frame in frames:
-            if self._waiting and frame.time_s - self._waiting[-1].times_s[-1] > DELAY_S:
+            if self._waiting and frame.time_s - self._waiting[-1].times_s[-1] > longest_gap_s:
                 yield from self._finish(frame_step_s)  # nobody can be followed across such a gap
             self._take(frame)
-            while len(self._waiting) > 1 and self._waiting[1].times_s[0] <= self._waiting[-1].times_s[0] - DELAY_S:
+            while len(self._waiting) > 1 and self._waiting[1].times_s[0] <= self._final_until_s():
                 yield self._settle(self._waiting[1].times_s[0])
         yield from self._finish(frame_step_s)
+
+    def _final_until_s(self) -> float:
+        if not self._is_behind:
+            return self._waiting[-1].times_s[0] - DELAY_S
+        # Later sightings change a path only from its last sighting on.
+        open_s = (track.seen_s if track.confirmed else track.times_s[0] - KEY_STEP_S / 2 for track in self._live)
+        return max(min(open_s, default=np.inf), self._waiting[-1].times_s[-1] - _LIVE_DELAY_S)
 
     def _take(self, frame: Frame) -> None:
         now_s = frame.time_s
@@ -94,15 +111,20 @@ class Tracker:
                 track.follow_to(now_s, Patch(self._grey, track.boxes[-1], self._camera).follow(grey))
                 self._waiting[-1].suspects.append(track.boxes[-1])
             self._grey, self._followed_s, self._unfollowed = grey, now_s, 0
-            if is_key:
+            if is_key and not self._must_hurry(now_s):
                 self._look(frame.rgb(), grey, now_s)
+                self._looked_s, self._since_look = now_s, NO_STEP
+
+    def _must_hurry(self, now_s: float) -> bool:
+        is_fresh = self._attention is not None and now_s - self._looked_s < _LIVE_LOOK_STEP_S
+        return is_fresh and self._is_behind is not None and self._is_behind()
 
     def _move_with_the_camera(self, grey: Image) -> None:
         """Bring all that is remembered into this frame. After that, the camera might as well have stood still."""
         step = self._ego_motion.step_to(grey, np.reshape([track.boxes[-1] for track in self._live], (-1, 5)))
         if not is_step(step):
             return
-        parts = divide(step, self._unfollowed)
+        parts, self._since_look = divide(step, self._unfollowed), step @ self._since_look
         for waiting in reversed(self._waiting):
             for at in reversed(range(len(waiting.steps))[-len(parts) :] if parts else ()):
                 waiting.steps[at] = parts.pop()
@@ -115,8 +137,7 @@ class Tracker:
         for track in self._live:
             track.changed_share = track.patch.changed_share(grey)
         if self._attention:
-            step = chain([*self._waiting[-2].steps[1:], self._waiting[-1].steps[0]])
-            sought, views, changes = self._attention.plan(self._live, grey, step, now_s)
+            sought, views, changes = self._attention.plan(self._live, grey, self._since_look, now_s)
             found = find_people(image, views, self._camera, self._detector)
         else:
             sought, changes, self._attention = [], np.empty((0, 5)), Attention(self._camera, grey, now_s)
@@ -145,7 +166,8 @@ class Tracker:
                     track.hold(now_s)
             # A moving camera may well swing back.
             has_left = track.misses > 1 and not self._ego_motion.is_moving and not self._is_in_view(track, now_s)
-            if has_left or track.is_lost(now_s):
+            is_overlooked = self._is_behind is not None and track not in sought  # looks may be seconds apart
+            if has_left or (track.is_lost(now_s) and not is_overlooked):
                 self._end(track, track.seen_s + KEY_STEP_S / 2)
 
         present = np.reshape([track.boxes[-1] for track in self._live if not track.misses], (-1, 5))
@@ -173,7 +195,7 @@ class Tracker:
         last_s, self._attention = self._waiting[-1].times_s[-1], None
         for track in list(self._live):
             # A still, or a few frames, leaves no time to confirm anyone. The detector's word has to do.
-            if len(self._waiting) <= _LOOKS_TO_CONFIRM and not track.misses:
+            if len(self._waiting) <= _LOOKS_TO_CONFIRM and not track.misses and not self._is_behind:
                 size_px = track.boxes[-1][3:].max() * self._camera.lens.px_per_rad
                 track.confirmed |= bool(track.scores[-1] > np.interp(size_px, *_LEAST_SCORE_ALONE))
             self._end(track, track.seen_s + KEY_STEP_S / 2 if track.misses > 1 else last_s)
@@ -188,6 +210,8 @@ class Tracker:
         for track in self._finished + self._live:
             # A person came into view some time between two looks.
             present = (times_s >= track.times_s[0] - KEY_STEP_S / 2) & (times_s <= track.last_s)
+            if self._is_behind and track.misses and track in self._live and not track.is_under_lens:
+                present &= times_s <= track.seen_s + KEY_STEP_S / 2  # too soon to tell hidden from gone
             boxes, scores = track.boxes_at(times_s)
             if back is not None:
                 boxes = carry_boxes(boxes, back)
