@@ -31,7 +31,7 @@ class Source(Protocol):
         """Between one and `count` RGB pictures, spread over the footage."""
 
 
-def check_size(path: Path, width: int, height: int, min_side_px: int = MIN_SIDE_PX) -> None:
+def check_size(path: Path | str, width: int, height: int, min_side_px: int = MIN_SIDE_PX) -> None:
     if max(width, height) > MAX_SIDE_PX or width * height > MAX_PIXELS:
         limit = f"the limit is {MAX_SIDE_PX} pixels a side and {MAX_PIXELS / 1e6:.0f} megapixels"
         raise DownlookError(path, f"too large at {width}x{height}; {limit}")

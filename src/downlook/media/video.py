@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -28,7 +29,7 @@ _SEEK_BEYOND_S = 4.0
 _NO_TIMESTAMPS = 0x80  # FFmpeg's AVFMT_NOTIMESTAMPS: a bare stream, whose stamps are guesses
 
 
-class _Display:
+class Display:
     """Turns stored pictures into displayed ones: square pixels, the rotation tag, one field if interlaced."""
 
     def __init__(self, first: av.VideoFrame, pixel_aspect: float) -> None:
@@ -40,6 +41,7 @@ class _Display:
         self.size_px = (height, width) if self._transposed else (width, height)
         self._reformatters = {"rgb24": VideoReformatter(), "gray": VideoReformatter()}
         self._deep_reformatter = VideoReformatter()
+        self._lock = threading.Lock()  # a reformatter takes one frame at a time
 
     def levelled(self, frame: av.VideoFrame, levels: Levels) -> av.VideoFrame:
         """Grey of more than 8 bits comes from a sensor, which fills any part of that range. The rest is as it was."""
@@ -53,10 +55,11 @@ class _Display:
         reformat = self._reformatters[pixel_format].reformat
         if frame.colorspace not in _CONVERTIBLE_COLOURS:
             frame.colorspace = _BT709
-        if frame.interlaced_frame:
-            picture = cv2.resize(reformat(frame, format=pixel_format).to_ndarray()[::2], (width, height))
-        else:
-            picture = reformat(frame, width, height, pixel_format, interpolation="AREA").to_ndarray()
+        with self._lock:
+            if frame.interlaced_frame:
+                picture = cv2.resize(reformat(frame, format=pixel_format).to_ndarray()[::2], (width, height))
+            else:
+                picture = reformat(frame, width, height, pixel_format, interpolation="AREA").to_ndarray()
         picture = picture.swapaxes(0, 1) if self._transposed else picture
         return np.ascontiguousarray(picture[:: -1 if self._flip_y else 1, :: -1 if self._flip_x else 1])
 
@@ -66,7 +69,7 @@ class VideoFrame:
     index: int
     time_s: float
     _stored: av.VideoFrame
-    _display: _Display
+    _display: Display
 
     def rgb(self) -> Image:
         return self._display.show(self._stored, "rgb24", self._display.size_px)
@@ -86,7 +89,7 @@ class Video:
             first = next(_decode(container, stream, []), None)
             if first is None:
                 raise DownlookError(path, "no frame of its video can be decoded")
-            self._display = _Display(first, float(stream.sample_aspect_ratio or 1))
+            self._display = Display(first, float(stream.sample_aspect_ratio or 1))
             self._start_s = first.time or 0.0
             self._is_bare = bool(container.format.flags & _NO_TIMESTAMPS)
             self._step_s = 1 / _frame_rate(stream, self._is_bare)

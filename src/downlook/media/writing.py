@@ -1,8 +1,8 @@
 """Video and pictures out."""
 
 import io
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from downlook.records import Image
 
 _TICKS_PER_S = 90_000
 _SIGNATURE = "made by downlook"
+_IN_FRAGMENTS = {"movflags": "+empty_moov+default_base_moof", "frag_duration": "2000000", "flush_packets": "1"}
 
 
 def playable_size(size_px: tuple[int, int], max_side_px: int) -> tuple[int, int]:
@@ -26,21 +27,37 @@ def playable_size(size_px: tuple[int, int], max_side_px: int) -> tuple[int, int]
 
 def write_video(path: Path, frames: Iterable[tuple[float, Image]], size_px: tuple[int, int], fps: float) -> None:
     """(time_s, RGB) pairs to H.264 in MP4, 4:2:0 with the index in front: what every player takes."""
-    with av.open(str(path.absolute()), "w", "mp4", container_options={"movflags": "+faststart"}) as container:
+    with open_video(path, size_px, fps) as write:
+        for time_s, picture in frames:
+            write(time_s, picture)
+
+
+@contextmanager
+def open_video(
+    path: Path, size_px: tuple[int, int], fps: float, is_live: bool = False
+) -> Iterator[Callable[[float, Image], None]]:
+    """A live one is written in fragments, so it plays as far as it came if the process is killed."""
+    layout = _IN_FRAGMENTS if is_live else {"movflags": "+faststart"}
+    with av.open(str(path.absolute()), "w", "mp4", container_options=layout) as container:
         container.metadata["comment"] = _SIGNATURE
         rate = Fraction(fps).limit_denominator(1001)
-        stream = container.add_stream("libx264", rate, {"crf": "21", "preset": "veryfast"})
+        tuning = {"tune": "zerolatency"} if is_live else {}
+        stream = container.add_stream("libx264", rate, {"crf": "21", "preset": "veryfast", **tuning})
         stream.width, stream.height, stream.pix_fmt = *size_px, "yuv420p"
         stream.codec_context.time_base = Fraction(1, _TICKS_PER_S)
         stream.codec_context.colorspace = 1  # BT.709, or players guess by the picture's size
         stream.thread_type = "AUTO"
         tick = -1
-        for time_s, picture in frames:
+
+        def write(time_s: float, picture: Image) -> None:
+            nonlocal tick
             frame = av.VideoFrame.from_ndarray(picture, "rgb24")
             frame = frame.reformat(*size_px, "yuv420p", dst_colorspace=Colorspace.ITU709)
             tick = max(round(time_s * _TICKS_PER_S), tick + 1)
             frame.pts, frame.time_base = tick, Fraction(1, _TICKS_PER_S)
             container.mux(stream.encode(frame))
+
+        yield write
         container.mux(stream.encode())
 
 
