@@ -2,7 +2,6 @@
 
 import csv
 from pathlib import Path
-from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -104,7 +103,7 @@ def record(folder, name, actions, people, stay_s, events_each):
                 pictures = np.stack([room[y + 9 * i : y + 9 * i + 192, x : x + 128] for i in range(8)])
                 events.append((Event(person, actions[number % len(actions)], start_s, start_s + 2, 0.9), pictures))
             recorder.add(Findings(Stretch(PictureFrame(0, 0, room), [trail], [person], 0), [], events))
-        recorder.finish(SimpleNamespace(path=Path(name), size_px=(720, 720)), 3600 + stay_s, [name])
+        recorder.finish(Path(name), 3600 + stay_s, [name])
     return folder / "report.html"
 
 

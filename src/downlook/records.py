@@ -4,7 +4,9 @@ import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from typing import Any, Protocol
+from pathlib import Path
+from typing import Any, Literal, Protocol
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
@@ -239,6 +241,50 @@ class Appearance:
     """SigLIP's embedding."""
 
 
+PlaceKind = Literal["zone", "line", "ignore"]
+
+
+@dataclass(frozen=True)
+class Place:
+    """A zone, a line or an area to ignore."""
+
+    kind: PlaceKind
+    name: str
+    key: str
+    """Where the site file has its points."""
+    points: tuple[tuple[float, float], ...]
+    in_metres: bool
+    """On the floor, and not in the picture."""
+    directions: tuple[str, str] = ("in", "out")
+    """Of a line: towards the right of someone who walks along it, and towards their left."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Each field is the site file's key of the same name."""
+
+    name: str
+    zone: str | None = None
+    line: str | None = None
+    direction: str | None = None
+    action: str | None = None
+    more_than: int | None = None
+    for_s: float = 0.0
+
+
+@dataclass(frozen=True)
+class Site:
+    path: Path
+    places: tuple[Place, ...]
+    rules: tuple[Rule, ...]
+    size_px: tuple[int, int] | None
+    """Of the picture that its pixels are those of."""
+    timezone: ZoneInfo | None
+
+    def of_kind(self, kind: PlaceKind) -> list[Place]:
+        return [place for place in self.places if place.kind == kind]
+
+
 @dataclass(frozen=True, slots=True)
 class Crossing:
     """A row of `crossings.csv`: someone has crossed a line."""
@@ -301,6 +347,6 @@ class Findings:
     crossings: list[Crossing] = field(default_factory=list)
     zone_visits: list[ZoneVisit] = field(default_factory=list)
     occupancy: list[Occupancy] = field(default_factory=list)
-    """Changes, in order of time."""
+    """Changes, each zone's in order of time."""
     headcounts: dict[str, int] = field(default_factory=dict)
     """By zone, before those changes, so that a table can begin at any of these records."""

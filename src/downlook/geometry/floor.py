@@ -3,12 +3,14 @@
 import numpy as np
 
 from downlook.geometry import boxes as sphere
+from downlook.geometry.lenses import unit
 from downlook.records import Array
 
 BODY_HEIGHT_M = 1.7
 BODY_DEPTH = 0.2
 """Front to back, in body heights. It is what is left of a box's height straight below the lens."""
 HEAD_AND_FEET = np.array([[0.0, -0.5], [0.0, 0.5]])
+_BETWEEN_THE_FEET = np.array([[0.0, 0.44]])  # the bottom of a box is the nearer foot's toe
 _HORIZON_RAD = np.radians(87)
 
 
@@ -33,6 +35,16 @@ def floor_positions_m(boxes: Array, height_m: float | None) -> Array:
     distance_m = np.where(feet < _HORIZON_RAD, trust_feet * by_feet + (1 - trust_feet) * by_center, np.nan)
     azimuth = np.arctan2(boxes[..., 1], boxes[..., 0])
     return distance_m[..., None] * np.stack([np.cos(azimuth), np.sin(azimuth)], -1)
+
+
+def feet_rays(boxes: Array, height_m: float | None) -> Array:
+    """(..., 3) towards where each person stands, also where the floor is not known."""
+    lowest = sphere.points_in(boxes, _BETWEEN_THE_FEET)[..., 0, :]
+    if height_m is None:
+        return lowest
+    spots_m = floor_positions_m(boxes, height_m)
+    on_floor = unit(np.concatenate([spots_m, np.full_like(spots_m[..., :1], height_m)], -1))
+    return np.where(np.isnan(spots_m[..., :1]), lowest, on_floor)
 
 
 def lens_heights_m(boxes: Array) -> Array:

@@ -1,6 +1,8 @@
 """`--blur`. It hides more than the tracks: whatever may be a person, whatever moves, and what mirrors show."""
 
-from dataclasses import dataclass
+import bisect
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -77,6 +79,10 @@ class Cover:
     boxes: Array
     camera_moves: bool
 
+    @classmethod
+    def of(cls, stretch: Stretch) -> "Cover":
+        return cls(stretch.key_frame.index, stretch.suspects.astype(np.float32), stretch.motion is not None)
+
 
 @dataclass(frozen=True)
 class _Lost:
@@ -103,8 +109,7 @@ class CoverKeeper:
             if not (sphere.overlaps(self._lost_boxes, box[None])[0] > 0.7).any():
                 self._lost.append(_Lost(box, now_s, Patch(self._grey, box, self._camera)))
         self._boxes, self._grey = stretch.suspects, grey
-        boxes = np.vstack([stretch.suspects, self._lost_boxes]).astype(np.float32)
-        return Cover(stretch.key_frame.index, boxes, stretch.motion is not None)
+        return Cover.of(replace(stretch, suspects=np.vstack([stretch.suspects, self._lost_boxes])))
 
     @property
     def _lost_boxes(self) -> Array:
@@ -128,6 +133,10 @@ class Hider:
         if self._ignored is not None:  # a mirror or a screen shows real people
             doubtful |= self._ignored
         return HiddenFrame(frame.index, frame.time_s, frame, np.maximum(self._drawn[1], doubtful / _CELLS_A_PICTURE))
+
+    def hide_all(self, frames: Iterable[Frame], covers: Sequence[Cover]) -> Iterator[Frame]:
+        for frame in frames:
+            yield self.hide(frame, covers[bisect.bisect(covers, frame.index, 1, key=lambda c: c.first_frame) - 1])
 
     def _foreground(self, frame: Frame, camera_moves: bool) -> Array:
         """1 near whatever is not the usual background, which catches those whom the detector has missed."""

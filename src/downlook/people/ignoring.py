@@ -1,5 +1,6 @@
 """Parts of the picture in which whatever looks like a person is none: posters, screens and mirrors."""
 
+import itertools
 from collections.abc import Sequence
 
 import cv2
@@ -20,8 +21,10 @@ class IgnoredAreas:
     def __init__(self, outlines_px: Sequence[Array], size_px: tuple[int, int]) -> None:
         width, height = fit_within(size_px, _MASK_SIDE_PX)
         self._scale, self._mask = width / size_px[0], np.zeros((height, width), np.uint8)
-        for outline in outlines_px:
-            cv2.fillPoly(self._mask, [np.round(outline * self._scale).astype(np.int32)], 1)
+        # Only a picture of this shape can be equirectangular, and have an area that runs on past its edge.
+        laps = (-width, 0, width) if size_px[0] == 2 * size_px[1] else (0,)
+        for outline, lap in itertools.product(outlines_px, laps):
+            cv2.fillPoly(self._mask, [np.round(outline * self._scale).astype(np.int32)], 1, offset=(lap, 0))
 
     def hold(self, boxes: Array, camera: Camera) -> Array:
         """Whether each box's figure lies within them."""

@@ -10,6 +10,7 @@ from downlook.geometry.camera import Camera
 from downlook.geometry.lenses import FOV_LIMITS_DEG, EquirectLens
 from downlook.media.source import Source
 from downlook.people.calibration import SAMPLE_COUNT, Calibration, estimate_camera
+from downlook.people.ignoring import IgnoredAreas
 from downlook.people.lens_finding import has_two_circles
 from downlook.pipeline.networks import Networks
 from downlook.pipeline.settings import Settings
@@ -18,7 +19,12 @@ from downlook.results.camera_file import read_camera
 
 
 def settle_camera(
-    source: Source, settings: Settings, networks: Networks, progress: Progress, warn: Warn
+    source: Source,
+    settings: Settings,
+    networks: Networks,
+    progress: Progress,
+    warn: Warn,
+    ignored: IgnoredAreas | None = None,
 ) -> Calibration:
     if settings.camera:
         calibration = Calibration(_stored_camera(Path(settings.camera), source, settings))
@@ -28,7 +34,9 @@ def settle_camera(
         samples = source.samples(SAMPLE_COUNT)
         if not settings.lens_kind and has_two_circles(cv2.cvtColor(samples[-1], cv2.COLOR_RGB2GRAY)):
             raise DownlookError(source.path, "holds two unstitched fisheye circles; export it as equirectangular")
-        calibration = estimate_camera(samples, detector, settings.lens_kind, settings.fov_deg, settings.height_m, pose)
+        calibration = estimate_camera(
+            samples, detector, settings.lens_kind, settings.fov_deg, settings.height_m, pose, ignored
+        )
     lens = calibration.camera.lens
     least, most = FOV_LIMITS_DEG[lens.kind]
     if settings.fov_deg and not least <= settings.fov_deg <= most:

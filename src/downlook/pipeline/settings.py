@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from downlook.actions.phrases import DEFAULT_ACTIONS, parse_actions
 from downlook.errors import DownlookError
@@ -24,6 +25,9 @@ class Settings:
     fov_deg: float | None = None
     height_m: float | None = None
     camera: str | os.PathLike[str] | None = None
+    site: str | os.PathLike[str] | None = None
+    start: str | datetime | None = None
+    blur: bool = False
     video: bool = False
     detector: str | os.PathLike[str] = DEFAULT_DETECTOR
     fps: float | None = None
@@ -41,10 +45,22 @@ class Settings:
         _check_range("--fov", self.fov_deg, *(FOV_LIMITS_DEG[self.lens_kind] if self.lens_kind else (5, 360)))
         _check_range("--height", self.height_m, 0.1, 1000)
         _check_range("--fps", self.fps, 0.001, 1000)
+        if self.start is not None:
+            object.__setattr__(self, "start", _iso_time(str(self.start)))
 
     @property
     def lens_kind(self) -> LensKind | None:
         return next((kind for kind in FOV_LIMITS_DEG if kind == self.lens), None)
+
+
+def _iso_time(typed: str) -> str:
+    """Nothing but ISO 8601 is taken, as 01/02/2026 is two different days."""
+    try:
+        start = datetime.fromisoformat(typed.strip().upper().replace(" UTC", "Z"))
+    except ValueError as error:
+        raise DownlookError("--start", f"{typed!r} is no time such as 2026-03-01T14:30:00+01:00") from error
+    _check_range("--start's year", start.year, 1900, 3000)
+    return start.isoformat()
 
 
 def _check_range(option: str, value: float | None, least: float, most: float) -> None:

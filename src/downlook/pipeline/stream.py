@@ -1,7 +1,9 @@
-"""The one streaming pass that files, folders and stills all take."""
+"""The one streaming pass that files, folders, stills and live cameras all take."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from downlook.actions.events import EventBuilder
 from downlook.actions.scorer import Scorer
@@ -9,9 +11,12 @@ from downlook.actions.tubes import Tube
 from downlook.people.appearance import AppearanceReader
 from downlook.people.calibration import Calibration
 from downlook.people.detector import Detector
+from downlook.people.hiding import CoverKeeper, Hider, hide_close_up, hide_panorama
+from downlook.people.ignoring import IgnoredAreas
 from downlook.people.pose import PoseReader
 from downlook.people.tracker import Tracker
 from downlook.records import Array, Findings, Frame, Score
+from downlook.zones.judge import SiteJudge
 
 
 @dataclass(frozen=True)
@@ -22,13 +27,23 @@ class Stages:
     appearance: AppearanceReader
     scorer: Scorer | None
     pose: PoseReader | None
+    judge: SiteJudge | None = None
+    ignored: IgnoredAreas | None = None
+    blur: bool = False
+    """No picture in the findings shows anyone, so nothing that is made from them can."""
 
 
 def stream_findings(
-    frames: Iterable[Frame], frame_step_s: float, calibration: Calibration, stages: Stages
+    frames: Iterable[Frame],
+    frame_step_s: float,
+    calibration: Calibration,
+    stages: Stages,
+    is_behind: Callable[[], bool] | None = None,
 ) -> Iterator[Findings]:
-    tracker, scorer = Tracker(calibration.camera, stages.detector, calibration.first_people), stages.scorer
+    camera, scorer = calibration.camera, stages.scorer
+    tracker = Tracker(camera, stages.detector, calibration.first_people, stages.ignored, is_behind=is_behind)
     builder = EventBuilder(scorer.actions, scorer.thresholds) if scorer else None
+    hiding = (CoverKeeper(camera), Hider(camera, stages.ignored)) if stages.blur else None
     for stretch in tracker.run(scorer.watch(frames) if scorer else frames, frame_step_s):
         poses = stages.pose.add(stretch) if stages.pose else []
         findings = Findings(stretch, poses=poses, appearances=stages.appearance.add(stretch))
@@ -36,8 +51,26 @@ def stream_findings(
             for tube, scores in scorer.add(stretch):
                 findings.scores.extend(_rows(tube, scorer.actions, scores))
                 findings.events.extend(builder.add(tube, scores))
+            findings.ongoing.extend(builder.ongoing())
             findings.heat_maps.extend(scorer.take_heat_maps())
-        yield findings
+        findings = stages.judge.add(findings) if stages.judge else findings
+        yield _hidden(findings, *hiding) if hiding else findings
+
+
+def _hidden(findings: Findings, keeper: CoverKeeper, hider: Hider) -> Findings:
+    """Portraits are hidden where they are made."""
+    stretch, cover = findings.stretch, keeper.add(findings.stretch)
+    events, ongoing = (
+        [(event, np.array([hide_close_up(picture) for picture in pictures])) for event, pictures in some]
+        for some in (findings.events, findings.ongoing)
+    )
+    return replace(
+        findings,
+        stretch=replace(stretch, key_frame=hider.hide(stretch.key_frame, cover), suspects=cover.boxes),
+        events=events,
+        ongoing=ongoing,
+        heat_maps=[replace(each, picture=hide_panorama(each.picture)) for each in findings.heat_maps],
+    )
 
 
 def _rows(tube: Tube, actions: Iterable[str], scores: Array) -> Iterator[Score]:

@@ -18,7 +18,12 @@ def open_poses(folder: Path) -> Iterator[Callable[[Iterable[Pose]], None]]:
     with (folder / POSES_FILE).open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(["frame", "time_s", "person", *_COLUMNS])
-        yield lambda poses: writer.writerows(map(_cells, poses))
+
+        def write(poses: Iterable[Pose]) -> None:
+            writer.writerows(map(_cells, poses))
+            file.flush()  # a few rows a second, so it costs nothing that a kill loses none
+
+        yield write
 
 
 def _cells(pose: Pose) -> list[object]:

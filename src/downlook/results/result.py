@@ -4,17 +4,18 @@ import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from downlook.errors import DownlookError
 from downlook.geometry.camera import Camera
-from downlook.records import Event, Pose, Position, Score
+from downlook.records import Alert, Crossing, Event, Occupancy, Pose, Position, Score, ZoneVisit, clock_at
 from downlook.results.camera_file import read_camera
 from downlook.results.folders import RUN_FILE
 from downlook.results.looks import read_attributes
 from downlook.results.poses import read_poses
-from downlook.results.tables import read_table
+from downlook.results.tables import TABLE_NAMES, Row, read_table
 
 FORMAT_VERSION = 1
 
@@ -31,6 +32,10 @@ class Result:
     warnings: list[str]
     identities: int
     """The number of different people among the visits."""
+    start: datetime | None = None
+    """The wall-clock time of the first frame, where it is known. Without `tzinfo` where its zone is not."""
+    skipped: bool = field(default=False, compare=False)
+    """Whether a batch found it finished and left it as it was."""
     keep_alive: object = field(default=None, repr=False, compare=False)
     """The temporary folder of a result that was given no place, which lasts as long as this object."""
 
@@ -44,6 +49,27 @@ class Result:
 
     def scores(self) -> Iterator[Score]:
         yield from read_table(self.folder, Score)
+
+    def clock(self, time_s: float) -> datetime | None:
+        """The wall-clock time of a moment in the recording."""
+        return self.start and clock_at(self.start, time_s)
+
+    def alerts(self) -> Iterator[Alert]:
+        """This table and the next three are empty without a `site`."""
+        return self._if_written(Alert)
+
+    def crossings(self) -> Iterator[Crossing]:
+        return self._if_written(Crossing)
+
+    def zone_visits(self) -> Iterator[ZoneVisit]:
+        return self._if_written(ZoneVisit)
+
+    def occupancy(self) -> Iterator[Occupancy]:
+        return self._if_written(Occupancy)
+
+    def _if_written(self, kind: type[Row]) -> Iterator[Row]:
+        if (self.folder / TABLE_NAMES[kind]).exists():
+            yield from read_table(self.folder, kind)
 
     def poses(self) -> Iterator[Pose]:
         """None unless `pose` was asked for."""
@@ -79,6 +105,7 @@ def load_result(folder: str | os.PathLike[str]) -> Result:
             events,
             run["warnings"],
             run.get("identities", run["people"]),
+            datetime.fromisoformat(run["start"]) if run.get("start") else None,
         )
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise DownlookError(folder, f"not a whole result folder ({type(error).__name__}: {error})") from error

@@ -4,25 +4,43 @@ import csv
 import dataclasses
 import math
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import IO, Any, Generic, TypeVar
 
 import numpy as np
 
 from downlook.geometry.boxes import to_picture
 from downlook.geometry.camera import Camera
 from downlook.geometry.floor import floor_positions_m
-from downlook.records import Event, HeatPeak, Position, Score, Trail
+from downlook.records import Alert, Crossing, Event, HeatPeak, Occupancy, Position, Score, Trail, ZoneVisit, clock_text
 
-Row = TypeVar("Row", Position, Score, Event, HeatPeak)
-TABLE_NAMES = {Position: "tracks.csv", Score: "scores.csv", Event: "events.csv", HeatPeak: "heat.csv"}
+Row = TypeVar("Row", Position, Score, Event, HeatPeak, Alert, Crossing, ZoneVisit, Occupancy)
+TABLE_NAMES = {
+    Position: "tracks.csv",
+    Score: "scores.csv",
+    Event: "events.csv",
+    HeatPeak: "heat.csv",
+    Alert: "alerts.csv",
+    Crossing: "crossings.csv",
+    ZoneVisit: "visits.csv",
+    Occupancy: "occupancy.csv",
+}
+_CLOCK_COLUMNS: dict[type, dict[str, str]] = {
+    Alert: {"time": "time_s"},
+    Crossing: {"time": "time_s"},
+    ZoneVisit: {"start": "start_s", "end": "end_s"},
+    Occupancy: {"time": "time_s"},
+}
+"""Columns after the record's own, each with the field whose wall-clock time it is."""
 
 # A spreadsheet runs a cell that starts with one of the first four. An apostrophe in front keeps it text.
 _NEEDS_APOSTROPHE = ("=", "+", "-", "@", "'")
 _PARSERS: dict[Any, Any] = {
     int: int,
+    int | None: lambda cell: int(cell) if cell else None,
     float: float,
     float | None: lambda cell: float(cell) if cell else None,
     str: lambda cell: cell.removeprefix("'"),
@@ -30,12 +48,18 @@ _PARSERS: dict[Any, Any] = {
 
 
 class TableWriter(Generic[Row]):
-    def __init__(self, writer: Any, kind: type[Row]) -> None:
-        self._writer, self._columns = writer, [field.name for field in dataclasses.fields(kind)]
-        writer.writerow(self._columns)
+    def __init__(self, file: IO[str], kind: type[Row], start: datetime | None) -> None:
+        self._writer, self.flush = csv.writer(file, lineterminator="\n"), file.flush
+        self._columns = [field.name for field in dataclasses.fields(kind)]
+        self._start, self._clock_columns = start, _CLOCK_COLUMNS.get(kind, {})
+        self._writer.writerow([*self._columns, *self._clock_columns])
 
     def write(self, rows: Iterable[Row]) -> None:
-        self._writer.writerows([as_cell(getattr(row, column)) for column in self._columns] for row in rows)
+        self._writer.writerows(map(self._cells, rows))
+
+    def _cells(self, row: Row) -> list[object]:
+        times = (clock_text(self._start, getattr(row, column)) for column in self._clock_columns.values())
+        return [*(as_cell(getattr(row, column)) for column in self._columns), *times]
 
 
 def as_cell(value: object) -> object:
@@ -44,9 +68,9 @@ def as_cell(value: object) -> object:
 
 
 @contextmanager
-def open_table(folder: Path, kind: type[Row]) -> Iterator[TableWriter[Row]]:
+def open_table(folder: Path, kind: type[Row], start: datetime | None = None) -> Iterator[TableWriter[Row]]:
     with (folder / TABLE_NAMES[kind]).open("w", newline="", encoding="utf-8") as file:
-        yield TableWriter(csv.writer(file, lineterminator="\n"), kind)
+        yield TableWriter(file, kind, start)
 
 
 def read_table(folder: Path, kind: type[Row]) -> Iterator[Row]:
@@ -56,14 +80,14 @@ def read_table(folder: Path, kind: type[Row]) -> Iterator[Row]:
             yield kind(**{name: parse(cells[name]) for name, parse in parsers.items()})
 
 
-def join_identities(folder: Path, identities: Mapping[int, int]) -> None:
-    """Rows are written before it is known who their person is."""
+def rewrite_table(folder: Path, kind: type[Row], rows: Iterable[Row]) -> Iterator[Row]:
+    """Passes `rows` on, which may be read from the table itself. After the last of them they replace it."""
     with tempfile.TemporaryDirectory(dir=folder) as aside:
-        (folder / TABLE_NAMES[Position]).rename(Path(aside, TABLE_NAMES[Position]))
-        with open_table(folder, Position) as table:
-            table.write(
-                dataclasses.replace(row, identity=identities[row.person]) for row in read_table(Path(aside), Position)
-            )
+        with open_table(Path(aside), kind) as table:
+            for row in rows:
+                table.write([row])
+                yield row
+        Path(aside, TABLE_NAMES[kind]).replace(folder / TABLE_NAMES[kind])
 
 
 def positions(trails: Iterable[Trail], camera: Camera, height_m: float | None) -> list[Position]:

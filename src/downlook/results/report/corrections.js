@@ -58,7 +58,7 @@ function drawTally() {
   byId("save").textContent = `Save corrections (${verdicts.size})`;
 }
 
-byId("corrections").hidden = !events.length;
+byId("corrections").hidden = !events.length || !data.source;  // training needs the footage, and a live camera keeps none
 byId("action-names").append(...data.actions.map((name) => new Option(name)));
 byId("save").onclick = () => {
   const href = URL.createObjectURL(new Blob([correctionsTable()], { type: "text/csv" }));

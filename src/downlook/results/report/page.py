@@ -2,10 +2,13 @@
 
 import base64
 import hashlib
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import cv2
 import numpy as np
@@ -13,17 +16,19 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import Camera
-from downlook.geometry.views import FloorPlan, Panorama, full_panorama, look
+from downlook.geometry.views import FloorPlan, Panorama, full_panorama, look, resized
 from downlook.media.source import fit_within
 from downlook.media.writing import encode_webp
 from downlook.people.appearance import in_words
 from downlook.records import Array, Event, HeatPeak, Image, Pose
 from downlook.results.drawing import PALETTE, describe_camera, draw_pose
 from downlook.results.looks import Look
+from downlook.results.report.footfall import Footfall
 from downlook.results.report.visits import Visit
 
 _VIEW_WIDTH_PX = 1800
 _MAP_SIDE_PX = 720
+_PICTURE_SIDE_PX = 1400
 _PORTRAIT_BYTES = 1_500_000
 
 
@@ -40,9 +45,11 @@ class Snapshot:
 
 @dataclass(frozen=True)
 class Report:
-    source: Path
+    source: Path | str
+    """Footage as the user named it, or the label of a live camera."""
     folder_fps: float | None
     """The rate of a source that is a folder of frames."""
+    start: datetime | None
     duration_s: float
     camera: Camera
     camera_moves: bool
@@ -56,6 +63,8 @@ class Report:
     """On each event's person as it starts."""
     heat_maps: Sequence[tuple[HeatPeak, bytes]]
     looks: Mapping[int, Look]
+    site: Mapping[str, Any]
+    footfall: Footfall
 
 
 def write_report(path: Path, report: Report) -> None:
@@ -67,10 +76,14 @@ def write_report(path: Path, report: Report) -> None:
         clip, is_small = report.clips.get(event, (b"", False))
         row = event.person, action_numbers[event.action], event.start_s, event.end_s, round(event.score, 2)
         events.append([*row, base64.b64encode(clip).decode(), 4 if is_small else 8, *report.points_px[event]])
+    # Not `resolve`, which would give the name of a link's target.
+    named = Path(os.path.abspath(report.source)) if isinstance(report.source, Path) else None  # noqa: PTH100
     data = {
         # Verdicts that a browser has kept belong to these very events.
-        "id": hashlib.sha256(repr((report.source, report.events)).encode()).hexdigest()[:16],
-        "source": {"path": str(report.source), "stem": report.source.stem, "fps": report.folder_fps},
+        "id": hashlib.sha256(repr((named and named.resolve(), report.events)).encode()).hexdigest()[:16],
+        "source": named and {"path": str(named.resolve()), "stem": named.stem, "fps": report.folder_fps},
+        "clock": _clock(report.start),
+        "site": report.site,
         "heat": [
             [action_numbers[peak.action], peak.start_s, peak.score, base64.b64encode(picture).decode()]
             for peak, picture in report.heat_maps
@@ -84,16 +97,30 @@ def write_report(path: Path, report: Report) -> None:
         "snapshot": {"time": report.snapshot.time_s, "outlines": outlines},
         "map": {"extent": extent, "metres": report.camera.height_m is not None},
     }
+    image, footfall = report.snapshot.image, report.footfall.overlay()
     pages = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = pages.get_template("report.html.jinja").render(
         report=report,
+        title=named.name if named else report.source,
+        began=report.start and f"{report.start:%Y-%m-%d %H:%M:%S} {report.start.tzname() or '(time zone not known)'}",
+        picture=_data_url(resized(image, fit_within(report.camera.lens.size_px, _PICTURE_SIDE_PX))),
+        footfall=None if footfall is None else _data_url(footfall),
         camera=describe_camera(report.camera),
         view=_data_url(view),
         plan=_data_url(plan),
         data=data,
     )
     path.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _clock(start: datetime | None) -> dict[str, Any] | None:
+    """For `Intl`. A fixed offset, or none, is shown by passing the local time off as UTC."""
+    if start is None:
+        return None
+    if isinstance(start.tzinfo, ZoneInfo):
+        return {"start": start.timestamp(), "zone": start.tzinfo.key}
+    return {"start": start.replace(tzinfo=UTC).timestamp(), "zone": "UTC"}
 
 
 def _looks(looks: Mapping[int, Look]) -> dict[int, list[Any]]:

@@ -153,7 +153,7 @@ function drawEvents() {
     const facts = `Person ${event.person}\n${clock(event.start)} to ${clock(event.end)}\nScore ${event.score.toFixed(2)}`;
     const card = element("article", "event", {}, clip,
       element("p", "", {}, element("strong", "", {}, name), dot(personColour(event.person)), facts));
-    card.append(correctionControls(event, card));
+    if (data.source) card.append(correctionControls(event, card));
     return card;
   }));
   if (!shown.length) byId("events").append(data.duration ? "No events." : "Actions need video, and this is a still.");
