@@ -12,10 +12,18 @@ MAX_SIDE_PX = 16_384
 MAX_PIXELS = 16_384 * 8_192
 
 
-class Source(Protocol):
+class Sampled(Protocol):
+    """As much as calibrating needs."""
+
     path: Path
     size_px: tuple[int, int]
     """Width and height as a player shows the first frame. Later frames are scaled to it."""
+
+    def samples(self, count: int) -> list[Image]:
+        """Between one and `count` RGB pictures, spread over the footage."""
+
+
+class Source(Sampled, Protocol):
     fps: float | None
     """The nominal rate; None for a still."""
     duration_s: float | None
@@ -26,9 +34,6 @@ class Source(Protocol):
 
         Frames before `from_s` may be skipped. Times stay true then, but indices need not.
         """
-
-    def samples(self, count: int) -> list[Image]:
-        """Between one and `count` RGB pictures, spread over the footage."""
 
 
 def check_size(path: Path | str, width: int, height: int, min_side_px: int = MIN_SIDE_PX) -> None:

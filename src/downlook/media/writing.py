@@ -14,6 +14,8 @@ from PIL import Image as Pillow
 from downlook.media.source import fit_within
 from downlook.records import Image
 
+VIDEO_FILE = "annotated.mp4"
+VIDEO_SIDE_PX = 1920
 _TICKS_PER_S = 90_000
 _SIGNATURE = "made by downlook"
 _IN_FRAGMENTS = {"movflags": "+empty_moov+default_base_moof", "frag_duration": "2000000", "flush_packets": "1"}

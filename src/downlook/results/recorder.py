@@ -1,7 +1,7 @@
 """Writes a result folder as the findings come in."""
 
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
@@ -14,7 +14,6 @@ from downlook.geometry.camera import Camera
 from downlook.geometry.motion import NO_STEP, chain
 from downlook.records import (
     Alert,
-    Appearance,
     Crossing,
     Event,
     Findings,
@@ -133,13 +132,9 @@ class Recorder(ExitStack):
             self._busiest = key_frame, Findings(replace(stretch, trails=trails), poses=findings.poses)
             self._largest_crowd = crowd
 
-    def add_appearances(self, appearances: Iterable[Appearance]) -> None:
-        """Of people who are still there when a segment ends, in the stream's own time."""
-        assert self._busiest and self._origin, "a segment has a finding"
-        for appearance in rebased(
-            Findings(self._busiest[1].stretch, appearances=[*appearances]), *self._origin
-        ).appearances:
-            self._looks.add(appearance)
+    def shows(self, frame: Frame) -> bool:
+        """Whether that is the report's picture so far."""
+        return self._busiest is not None and self._busiest[0] is frame
 
     def _add_actions(self, findings: Findings) -> None:
         self._table(Score).write(findings.scores)
