@@ -1,6 +1,10 @@
 """`calibrate` and `unwrap`: the camera on its own."""
 
+import itertools
+import math
 import os
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +15,21 @@ from downlook.media.inputs import expand, open_source
 from downlook.media.reader import Reader
 from downlook.media.source import Source
 from downlook.media.writing import is_own_media, playable_size, write_picture, write_video
+from downlook.people.calibration import Calibration
+from downlook.people.hiding import CoverKeeper, Hider
+from downlook.people.tracker import Tracker
 from downlook.pipeline.networks import Networks
 from downlook.pipeline.prelude import settle_camera
 from downlook.pipeline.settings import Settings
-from downlook.records import Array, Progress, Warn, no_progress, no_warning
+from downlook.records import Array, Frame, Progress, Warn, no_progress, no_warning
 from downlook.results.camera_file import camera_json, is_camera_file
 from downlook.results.drawing import calibration_preview
 from downlook.results.folders import draft_file
+from downlook.zones.fitting import ignored_areas
+from downlook.zones.site_file import read_site
 
 _PANORAMA_WIDTH_PX = 4096  # the widest H.264 that hardware players take
+_LOOK_AHEAD_S = 2.5  # someone who is missed in the first frame is often found soon after
 _PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
 
 
@@ -40,15 +50,17 @@ def calibrate(
     # A folder of stills from one camera calibrates as well as its video would.
     is_stills = Path(source).is_dir() and Path(source) in expand(Path(source), 1)
     footage = open_source(Path(source), chosen.fps or (1 if is_stills else None))
+    study = _Study(footage, chosen, progress, warn)
     if out is None:
-        return _camera_of(footage, chosen, progress, warn)
+        return study.calibration.camera
     with (
         draft_file(Path(out), is_camera_file) as camera_file,
         draft_file(preview_path(Path(out)), is_own_media) as preview,
     ):
-        camera = _camera_of(footage, chosen, progress, warn)
+        camera = study.calibration.camera
         camera_file.write_text(camera_json(camera))
-        write_picture(preview, calibration_preview(footage.samples(1)[0], camera))
+        first = next(study.shown(footage.frames(no_warning), _LOOK_AHEAD_S))
+        write_picture(preview, calibration_preview(first.rgb(), camera))
     return camera
 
 
@@ -71,20 +83,40 @@ def unwrap(
         raise DownlookError(target, f"the name must end in one of .mp4, {', '.join(_PICTURE_SUFFIXES)}")
     if target.exists() and target.samefile(footage.path):
         raise DownlookError(target, "is the input; choose another name")
+    study, is_video = _Study(footage, chosen, progress, warn), target.suffix.lower() == ".mp4"
     with draft_file(target, is_own_media) as draft:
-        camera = _camera_of(footage, chosen, progress, warn)
+        camera = study.calibration.camera
         grid = _panorama_grid(footage, camera, polar)
-        frames = Reader(footage, "Unwrapping", progress, warn)
+        frames = study.shown(Reader(footage, "Unwrapping", progress, warn), math.inf if is_video else _LOOK_AHEAD_S)
         pictures = ((frame.time_s, sample(frame.rgb(), [grid])[0]) for frame in frames)
-        if target.suffix.lower() == ".mp4":
+        if is_video:
             write_video(draft, pictures, playable_size((grid.shape[1], grid.shape[0]), 8192), footage.fps or 1)
         else:
             write_picture(draft, next(pictures)[1])
     return camera
 
 
-def _camera_of(source: Source, settings: Settings, progress: Progress, warn: Warn) -> Camera:
-    return settle_camera(source, settings, Networks(settings, progress), progress, warn).camera
+class _Study:
+    """Of one input. Only the ignored areas of a site matter here."""
+
+    def __init__(self, source: Source, settings: Settings, progress: Progress, warn: Warn) -> None:
+        self._source, self._settings, self._progress, self._warn = source, settings, progress, warn
+        self._ignored = ignored_areas(read_site(Path(settings.site)) if settings.site else None, source.size_px)
+        self._networks = Networks(settings, progress)
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        return settle_camera(self._source, self._settings, self._networks, self._progress, self._warn, self._ignored)
+
+    def shown(self, frames: Iterable[Frame], until_s: float) -> Iterator[Frame]:
+        """The frames as they may be written. For `blur`, a first pass finds the people up to `until_s`."""
+        if not self._settings.blur:
+            return iter(frames)
+        camera, ahead = self.calibration.camera, Reader(self._source, "Searching", self._progress, no_warning)
+        tracker = Tracker(camera, self._networks.detector, self.calibration.first_people, self._ignored)
+        searched = itertools.takewhile(lambda frame: ahead.count == 1 or frame.time_s <= until_s, ahead)
+        covers = list(map(CoverKeeper(camera).add, tracker.run(searched, ahead.step_s)))
+        return Hider(camera, self._ignored).hide_all(frames, covers)
 
 
 def _panorama_grid(source: Source, camera: Camera, polar: bool) -> Array:

@@ -11,6 +11,7 @@ import typer
 import downlook
 from downlook.cli.options import (
     Attributes,
+    Blur,
     Camera,
     Detector,
     Device,
@@ -21,6 +22,7 @@ from downlook.cli.options import (
     Lens,
     PoseFlag,
     PoseModel,
+    Site,
     app,
     given,
     option,
@@ -35,6 +37,8 @@ def calibrate(
     lens: Lens = None,
     fov: Fov = None,
     height: Height = None,
+    site: Site = None,
+    blur: Blur = False,
     pose: PoseFlag = False,
     pose_model: PoseModel = None,
     detector: Detector = None,
@@ -46,7 +50,7 @@ def calibrate(
     from downlook.results.drawing import describe_camera
 
     settings = given(lens=lens, fov_deg=fov, height_m=height, detector=detector, fps=fps, device=device)
-    settings |= given(pose=pose, pose_model=pose_model)
+    settings |= given(pose=pose, pose_model=pose_model, site=site, blur=blur)
     with showing_progress() as progress:
         camera = downlook.calibrate(source, out, progress=progress, warn=partial(say_warning, source), **settings)
     for name, value in describe_camera(camera).items():
@@ -62,12 +66,15 @@ def unwrap(
     lens: Lens = None,
     fov: Fov = None,
     camera: Camera = None,
+    site: Site = None,
+    blur: Blur = False,
     detector: Detector = None,
     fps: Fps = None,
     device: Device = None,
 ) -> None:
     """Write the upright panorama of a fisheye or 360-degree recording."""
     settings = given(lens=lens, fov_deg=fov, camera=camera, detector=detector, fps=fps, device=device)
+    settings |= given(site=site, blur=blur)
     with showing_progress() as progress:
         downlook.unwrap(source, out, polar=polar, progress=progress, warn=partial(say_warning, source), **settings)
     say(f"Saved {out}")
@@ -81,12 +88,15 @@ def find(
     top: Annotated[int, option("COUNT", "How many to list. Default: 24.")] = 24,
     out: Annotated[Path, option("FILE", "The contact sheet. Default: found.jpg.", "-o", "--out")] = Path("found.jpg"),
     as_json: Annotated[bool, typer.Option("--json", help="Print the list as JSON.")] = False,
+    blur: Blur = False,
     device: Device = None,
 ) -> None:
     """Rank the people of earlier results against a picture, a track or words."""
     with showing_progress() as progress:
         told: dict[str, Any] = {"progress": progress, "warn": lambda warning: say(f"warning: {warning}", sys.stderr)}
-        matches = downlook.find(results, like=like, text=text, top=top, sheet=out, **told, **given(device=device))
+        matches = downlook.find(
+            results, like=like, text=text, top=top, sheet=out, **told, **given(blur=blur, device=device)
+        )
     if as_json:
         say(json.dumps([vars(match) for match in matches], default=str))
         return

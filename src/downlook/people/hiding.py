@@ -1,6 +1,7 @@
 """`--blur`. It hides more than the tracks: whatever may be a person, whatever moves, and what mirrors show."""
 
 import bisect
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -25,7 +26,8 @@ _CIRCLE = np.stack([np.cos(_TURNS), np.sin(_TURNS)], -1)
 _OUTLINE = 0.5 * np.sign(_CIRCLE) * np.abs(_CIRCLE) ** 0.5  # a box with rounded corners
 _MARGIN = 0.2  # of a box's longer side, all round
 _LINGER_S = 2.0
-_GONE_SHARE = 0.35
+_SUSPECTED_S = 300.0  # longer than the detector takes to patrol the whole picture
+_GONE_SHARE = 0.15
 _MOST_LOST = 100
 _BACKGROUND_S = 60.0
 
@@ -87,8 +89,9 @@ class Cover:
 @dataclass(frozen=True)
 class _Lost:
     box: Array
-    since_s: float
     patch: Patch
+    since_s: float
+    until_s: float
 
 
 class CoverKeeper:
@@ -96,19 +99,26 @@ class CoverKeeper:
 
     def __init__(self, camera: Camera) -> None:
         self._camera, self._lost = camera, list[_Lost]()
-        self._boxes, self._grey = np.empty((0, 5)), np.empty(0)
+        self._suspects, self._grey = np.empty((0, 5)), np.empty(0)
+        self._last_seen: dict[int, tuple[Array, Image]] = {}
 
     def add(self, stretch: Stretch) -> Cover:
         now_s, grey = stretch.key_frame.time_s, stretch.key_frame.grey(GREY_SIDE_PX)
         self._lost = [
             lost
             for lost in self._lost[-_MOST_LOST:]
-            if now_s - lost.since_s < _LINGER_S or lost.patch.changed_share(grey) < _GONE_SHARE
+            if now_s - lost.since_s < _LINGER_S
+            or (now_s < lost.until_s and lost.patch.changed_share(grey) < _GONE_SHARE)
         ]
-        for box in self._boxes[~(sphere.overlaps(stretch.suspects, self._boxes)[1] > 0.6).any(0)]:
+        self._last_seen |= {trail.person: (trail.boxes[0], grey) for trail in stretch.trails}
+        for box, then in (self._last_seen.pop(person) for person in stretch.ended if person in self._last_seen):
+            self._lost.append(_Lost(box, Patch(then, box, self._camera), now_s, math.inf))
+        # What was only suspected, and has no successor within a stride.
+        strides = np.hstack([self._suspects[:, :3], self._suspects[:, 3:] + self._suspects[:, 3:].max(1)[:, None]])
+        for box in self._suspects[~(sphere.overlaps(stretch.suspects, strides)[0] > 0).any(0)]:
             if not (sphere.overlaps(self._lost_boxes, box[None])[0] > 0.7).any():
-                self._lost.append(_Lost(box, now_s, Patch(self._grey, box, self._camera)))
-        self._boxes, self._grey = stretch.suspects, grey
+                self._lost.append(_Lost(box, Patch(self._grey, box, self._camera), now_s, now_s + _SUSPECTED_S))
+        self._suspects, self._grey = stretch.suspects, grey
         return Cover.of(replace(stretch, suspects=np.vstack([stretch.suspects, self._lost_boxes])))
 
     @property

@@ -25,7 +25,7 @@ PALETTE = (
     "#4b4bd6",
 )
 _POSE_LASTS_S = 0.8
-_LEAST_JOINT_SCORE = 0.25
+LEAST_JOINT_SCORE = 0.25
 _PREVIEW_WIDTH_PX = 1200
 
 
@@ -73,7 +73,7 @@ def annotate(
 
 def draw_pose(picture: Image, joints: Array, scale: float = 1.0) -> None:
     """The person's left in cyan and their right in orange. Joints that are mere guesses are left out."""
-    spots, is_clear = joints[:, :2] * scale, joints[:, 2] >= _LEAST_JOINT_SCORE
+    spots, is_clear = joints[:, :2] * scale, joints[:, 2] >= LEAST_JOINT_SCORE
     pen = int(np.clip(np.ptp(spots[:, 1]) / 60, 1, 4))
     for ends in BONES:
         start, end = spots[list(ends)]

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -87,13 +88,19 @@ def write_run(folder: Path, run: dict[str, Any]) -> None:
     (folder / RUN_FILE).write_text(text + "\n")
 
 
-def load_result(folder: str | os.PathLike[str]) -> Result:
-    """Open what `analyze` wrote."""
-    folder = Path(folder)
-    try:
+def read_run(folder: Path) -> dict[str, Any]:
+    with _as_one_line(folder):
         run = json.loads((folder / RUN_FILE).read_bytes())
         if run["format_version"] > FORMAT_VERSION:
             raise DownlookError(folder, f"its format {run['format_version']} needs a newer downlook")
+        return run
+
+
+def load_result(folder: str | os.PathLike[str]) -> Result:
+    """Open what `analyze` wrote."""
+    folder = Path(folder)
+    run = read_run(folder)
+    with _as_one_line(folder):
         source, duration_s = Path(run["input"]["path"]), run["input"]["duration_s"]
         camera, events = read_camera(folder / "camera.json"), list(read_table(folder, Event))
         return Result(
@@ -107,5 +114,11 @@ def load_result(folder: str | os.PathLike[str]) -> Result:
             run.get("identities", run["people"]),
             datetime.fromisoformat(run["start"]) if run.get("start") else None,
         )
+
+
+@contextmanager
+def _as_one_line(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise DownlookError(folder, f"not a whole result folder ({type(error).__name__}: {error})") from error

@@ -18,6 +18,7 @@ from downlook.media.pictures import read_crop
 from downlook.media.writing import is_own_media, write_picture
 from downlook.people.appearance import within_sight
 from downlook.people.calibration import estimate_camera
+from downlook.people.hiding import hide_close_up
 from downlook.people.likeness import Whitening
 from downlook.people.portraits import cut_portraits
 from downlook.people.survey import survey
@@ -26,6 +27,7 @@ from downlook.pipeline.settings import Settings
 from downlook.records import Array, Image, Progress, Warn, no_progress, no_warning
 from downlook.results.folders import RUN_FILE, draft_file
 from downlook.results.looks import LOOKS_FILE, read_looks, read_portraits
+from downlook.results.result import read_run
 from downlook.search.sheet import contact_sheet
 from downlook.search.words import parse_description
 
@@ -70,7 +72,8 @@ def find(
     if sheet and Path(sheet).suffix.lower() not in (".jpg", ".jpeg", ".png", ".webp"):
         raise DownlookError(sheet, "the name must end in .jpg, .png or .webp")
     visits = _visits_by_folder([results] if isinstance(results, str | os.PathLike) else results, warn)
-    folders, networks = list(visits), Networks(Settings(**settings), progress)
+    chosen = Settings(**settings)
+    folders, networks = list(visits), Networks(chosen, progress)
     with draft_file(Path(sheet), is_own_media) if sheet else nullcontext() as draft:
         wanted = None
         if like is not None:
@@ -95,6 +98,9 @@ def find(
                 ]
                 entries.append((read_portraits(folder, [row])[0], lines))
         if draft:
+            # The picture that was looked for must not show someone whom the results hide.
+            if chosen.blur or any(map(_is_blurred, {match.result for match in matches})):
+                entries = [(hide_close_up(picture), lines) for picture, lines in entries]
             write_picture(draft, contact_sheet(entries))
     return matches
 
@@ -114,6 +120,10 @@ def _visits_by_folder(given: Iterable[_PathLike], warn: Warn) -> dict[Path, Arra
         warn(str(fault))
     visits = {folder: read_looks(folder, "visits")["visits"] for folder in folders if folder not in old}
     return {folder: own for folder, own in visits.items() if len(own)}
+
+
+def _is_blurred(folder: Path) -> bool:
+    return bool(read_run(folder).get("settings", {}).get("blur"))
 
 
 def _wanted(like: str, networks: Networks) -> tuple[Image, Array, tuple[Path, int] | None]:
@@ -161,6 +171,9 @@ def _fits(text: str, visits: dict[Path, Array], networks: Networks, progress: Pr
     for number, (folder, own) in enumerate(visits.items()):
         stored = read_looks(folder, "chances", *["meanings"] * bool(phrases))
         if not all(map(len, stored.values())):  # analysed without --attributes
+            if _is_blurred(folder):
+                cause = "its portraits are blurred, so words cannot be held against them"
+                raise DownlookError(folder, f"{cause}; analyse it with --attributes as well as --blur")
             progress("Reading attributes", number / len(visits))
             read = [networks.attribute_reader([picture]) for picture in read_portraits(folder, list(range(len(own))))]
             fresh = np.array([within_sight(row, *visit[4:]) for (row, _), visit in zip(read, own, strict=True)])

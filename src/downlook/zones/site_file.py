@@ -96,8 +96,8 @@ class _Mistake(Exception):
     """Its arguments are the key, and what is wrong with it."""
 
 
-def read_site(path: Path, actions: Sequence[str]) -> Site:
-    """`actions` are those that are looked for, and so all that a rule may name."""
+def read_site(path: Path, actions: Sequence[str] | None = None) -> Site:
+    """`actions` are those that are looked for, and so all that a rule may name. Without them it may name any."""
     with _reported(path):
         document = _standard_keys(_document(path), "", _PLURALS)
         if type(version := document.get("format_version")) is int and version > FORMAT_VERSION:
@@ -204,7 +204,7 @@ def _place(kind: PlaceKind, key: str, entry: _Area) -> Place:
     return Place(kind, entry.name, key, points, bool(entry.metres))
 
 
-def _rule(key: str, entry: _Rule, zones: list[Place], lines: list[Place], actions: Sequence[str]) -> Rule:
+def _rule(key: str, entry: _Rule, zones: list[Place], lines: list[Place], actions: Sequence[str] | None) -> Rule:
     given = entry.model_fields_set - {"name"}
     if not given:
         raise _Mistake(key, "needs a zone, a line, an action, more_than or for_s")
@@ -221,7 +221,7 @@ def _rule(key: str, entry: _Rule, zones: list[Place], lines: list[Place], action
         raise _Mistake(f"{key}.more_than", "does not go with an action; make two rules")
     zone = entry.zone and _one_of(entry.zone, [each.name for each in zones], f"{key}.zone", "is no zone of this file")
     cause = "is not among the actions looked for (see --actions and --model)"
-    action = entry.action and _one_of(entry.action, actions, f"{key}.action", cause)
+    action = entry.action and _one_of(entry.action, actions or [entry.action], f"{key}.action", cause)
     return Rule(entry.name, zone=zone, action=action, more_than=entry.more_than, for_s=entry.for_s)
 
 

@@ -60,8 +60,5 @@ function drawTally() {
 
 byId("corrections").hidden = !events.length || !data.source;  // training needs the footage, and a live camera keeps none
 byId("action-names").append(...data.actions.map((name) => new Option(name)));
-byId("save").onclick = () => {
-  const href = URL.createObjectURL(new Blob([correctionsTable()], { type: "text/csv" }));
-  Object.assign(element("a"), { href, download: `${data.source.stem}-corrections.csv` }).click();
-};
+byId("save").onclick = () => download(`${data.source.stem}-corrections.csv`, correctionsTable(), "text/csv");
 drawTally();

@@ -20,9 +20,30 @@ const actionColour = (action) => `hsl(${(205 + commonestFirst.indexOf(action) * 
 const fits = (event) => chosen.action === null || event.action === chosen.action;
 
 function clock(seconds) {
+  if (seconds <= -0.5) return `−${clock(-seconds)}`;
   const whole = Math.round(seconds), pad = (n) => String(n).padStart(2, "0");
   const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
   return `${hours ? `${hours}:${pad(minutes)}` : minutes}:${pad(whole % 60)}`;
+}
+
+// By the wall clock where that is known.
+const wallClock = (options) => new Intl.DateTimeFormat("en-GB", { timeZone: data.clock.zone, hourCycle: "h23", ...options });
+const timeOfDay = data.clock && wallClock({ timeStyle: "medium", dateStyle: data.duration > 43200 ? "medium" : undefined });
+const moment = (seconds) => data.clock ? timeOfDay.format(1000 * (data.clock.start + seconds)) : clock(seconds);
+
+function timeTicks(most) {
+  const step = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 14400].find((each) => data.duration / each <= most)
+    ?? 86400 * Math.ceil(data.duration / 86400 / most);
+  const format = data.clock && wallClock(step < 86400 ? { timeStyle: step < 60 ? "medium" : "short" } : { month: "short", day: "numeric" });
+  const ticks = [], first = data.clock ? (step - data.clock.start % step) % step : 0;
+  for (let time = first; time <= data.duration && data.duration; time += step) {
+    ticks.push([time, data.clock ? format.format(Math.round(1000 * (data.clock.start + time))) : clock(time)]);
+  }
+  return ticks;
+}
+
+function download(name, text, type) {
+  Object.assign(element("a"), { href: URL.createObjectURL(new Blob([text], { type })), download: name }).click();
 }
 
 function element(tag, className, style = {}, ...children) {
@@ -103,7 +124,8 @@ function drawMap(shown) {
 
 function drawTimeline(shown) {
   const total = data.duration || 1;
-  const span = ({ start, end }) => ({ left: percent(start / total), width: percent((end - start) / total) });
+  // In a segment of a live stream, an event may have begun before the first frame.
+  const span = ({ start, end }) => ({ left: percent(Math.max(start, 0) / total), width: percent((end - Math.max(start, 0)) / total) });
   byId("timeline").replaceChildren(...shown.slice(0, chosen.people).map((visit) => {
     const laneEnds = [], lanes = element("div", "lanes", {}, element("div", "stay", span(visit)));
     for (const event of visit.events.filter(fits)) {
@@ -113,7 +135,7 @@ function drawTimeline(shown) {
       const style = { ...span(event), top: `${22 * lane}px`, "--colour": actionColour(event.action) };
       const name = data.actions[event.action];
       const bar = element("div", "bar", style, (event.end - event.start) / total > 0.04 ? name : "");
-      bar.title = `${name}, ${clock(event.start)} to ${clock(event.end)}`;
+      bar.title = `${name}, ${moment(event.start)} to ${moment(event.end)}`;
       lanes.append(bar);
     }
     lanes.style.height = `${22 * Math.max(laneEnds.length, 1) - 2}px`;
@@ -131,7 +153,7 @@ function drawPortraits(shown) {
   byId("looks").hidden = !known.length;
   byId("portraits").replaceChildren(...known.slice(0, chosen.portraits).map(({ person, start, end }) => {
     const [identity, portrait, words] = data.looks[person], src = `data:image/webp;base64,${portrait}`;
-    const facts = [`${clock(start)} to ${clock(end)}`];
+    const facts = [`${moment(start)} to ${moment(end)}`];
     if (identity !== person) facts.push(`Person ${identity} again`);
     if (words.hat) {
       const pair = (part) => [...new Set([words[`${part}_colour`], words[`${part}_style`]])].join(", ");
@@ -150,7 +172,7 @@ function drawEvents() {
     const name = data.actions[event.action], clip = element("div", "clip", { "--frames": event.frames });
     const src = `data:image/webp;base64,${event.clip}`;
     if (event.clip) clip.append(Object.assign(new Image(), { src, alt: `Person ${event.person}, ${name}` }));
-    const facts = `Person ${event.person}\n${clock(event.start)} to ${clock(event.end)}\nScore ${event.score.toFixed(2)}`;
+    const facts = `Person ${event.person}\n${moment(event.start)} to ${moment(event.end)}\nScore ${event.score.toFixed(2)}`;
     const card = element("article", "event", {}, clip,
       element("p", "", {}, element("strong", "", {}, name), dot(personColour(event.person)), facts));
     if (data.source) card.append(correctionControls(event, card));
@@ -164,7 +186,7 @@ function drawHeat() {
   byId("heat")?.replaceChildren(...data.heat.filter(([action]) => fits({ action })).map(([action, start, score, picture]) => {
     const name = data.actions[action], src = `data:image/webp;base64,${picture}`;
     return element("figure", "", {}, Object.assign(new Image(), { src, alt: `Heat map of ${name}` }),
-      element("figcaption", "", {}, element("strong", "", {}, name), ` at ${clock(start)}, score ${score.toFixed(2)}`));
+      element("figcaption", "", {}, element("strong", "", {}, name), ` at ${moment(start)}, score ${score.toFixed(2)}`));
   }));
 }
 
@@ -184,12 +206,11 @@ const people = count(different, "person", "people") + (different < visits.length
 byId("summary").textContent = data.duration
   ? `${people} and ${count(events.length, "event", "events")} in ${clock(data.duration)} of video`
   : `${people} in one picture`;
-if (data.duration && visits.length) byId("moment").textContent = `The busiest moment, at ${clock(data.snapshot.time)}.`;
+if (data.duration && visits.length) byId("moment").textContent = `The busiest moment, at ${moment(data.snapshot.time)}.`;
 for (const [person, x, y, width, height] of data.snapshot.outlines) {
   const box = { left: percent(x), top: percent(y), width: percent(width), height: percent(height) };
   byId("view").append(element("div", "outline", { ...box, "--colour": personColour(person) }, element("span", "", {}, person)));
 }
-const tick = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 14400].find((step) => data.duration / step <= 7) ?? 86400;
-for (let time = 0; time <= data.duration && data.duration; time += tick) {
-  byId("axis").append(element("span", "", { left: percent(time / data.duration) }, clock(time)));
+for (const [time, text] of timeTicks(data.clock ? 4 : 7)) {
+  byId("axis").append(element("span", "", { left: percent(time / data.duration) }, text));
 }
