@@ -66,7 +66,7 @@ def test_in_a_batch_the_good_inputs_finish(models, cli, tmp_path, short_clip):
     assert "error: in/broken.mp4: not a video" in done.stderr
     assert "warning: cut.mp4: the video is cut short" in done.stderr
     assert "cut.mp4: 1 person" in done.stdout
-    assert sorted(os.listdir(tmp_path / "out")) == ["cut", "still"]
+    assert sorted(os.listdir(tmp_path / "out")) == ["cut", "events.csv", "index.html", "still"]
     assert set(os.listdir(tmp_path / "out/still")) == {
         "camera.json",
         "events.csv",

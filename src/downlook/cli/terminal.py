@@ -26,7 +26,9 @@ def say(text: str, stream: TextIO | None = None) -> None:
 
 
 def say_error(error: object) -> None:
-    say(f"error: {error}", sys.stderr)
+    from downlook.live.addresses import without_secrets
+
+    say(f"error: {without_secrets(str(error), sys.argv[1:])}", sys.stderr)
 
 
 def say_warning(source: object, warning: str) -> None:
@@ -36,6 +38,9 @@ def say_warning(source: object, warning: str) -> None:
 def say_result(result: "Result") -> None:
     for warning in result.warnings:
         say_warning(result.source.name, warning)
+    if result.skipped:
+        say(f"{result.source.name}: finished earlier, skipped ({result.report})")
+        return
     found = f"{result.identities} {'person' if result.identities == 1 else 'people'}"
     found += f" ({result.people} visits)" * (result.people > result.identities)
     if result.duration_s:

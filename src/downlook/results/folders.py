@@ -4,13 +4,14 @@ A result is built in a hidden draft folder beside its place and then renamed int
 replaces is moved into the draft first. Whatever stops a run, `_clear_away` can finish or undo that.
 """
 
-import glob
 import itertools
 import json
 import os
+import re
 import shutil
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -21,6 +22,9 @@ from filelock import FileLock, Timeout
 from downlook.errors import DownlookError
 
 RUN_FILE = "run.json"
+INDEX_FILE = "index.html"
+EVENTS_FILE = "events.csv"
+"""With `INDEX_FILE`, what a batch writes beside its result folders."""
 _DRAFT_PREFIX = ".downlook-draft-"
 
 
@@ -32,21 +36,68 @@ class Draft:
     """Where it went."""
 
 
+class Places:
+    """Gives each source its folder in `out`, which is listed only once however many ask."""
+
+    def __init__(self, out: Path) -> None:
+        self._out = out
+        self._taken = {INDEX_FILE, EVENTS_FILE}
+        self._numbered: dict[str, list[str]] = defaultdict(list)
+        for name in sorted(os.listdir(out)) if out.is_dir() else []:
+            if match := re.fullmatch(r"(.*)-[0-9]+", name, re.DOTALL):
+                self._numbered[match[1]].append(name)
+        self._owners: dict[str, dict[str | None, str]] = {}
+        self._untried: dict[str, Iterator[str]] = {}
+
+    def existing(self, source: Path) -> Path | None:
+        """The folder that is already this source's."""
+        stem = _stem_of(source)
+        if stem not in self._owners:
+            self._owners[stem] = {_source_of(self._out / name): name for name in [*self._numbered[stem], stem]}
+        name = self._owners[stem].get(str(source.resolve()))
+        return None if name is None else self._out / name
+
+    def reserve(self, source: Path) -> Path:
+        """The first name that is free. Later sources do not get it, even before it has been written."""
+        stem = _stem_of(source)
+        names = self._untried.setdefault(stem, numbered(stem))
+        name = next(name for name in names if name not in self._taken and not os.path.lexists(self._out / name))
+        self._taken.add(name)
+        return self._out / name
+
+
+def numbered(stem: str, suffix: str = "") -> Iterator[str]:
+    """`hall`, `hall-2`, `hall-3` and so on."""
+    yield stem + suffix
+    yield from (f"{stem}-{number}{suffix}" for number in itertools.count(2))
+
+
 @contextmanager
-def draft_result(out: Path, source: Path) -> Iterator[Draft]:
-    """On leaving without an error, the draft becomes `out/<stem>`, or `<stem>-2` if that is another's."""
+def draft_result(out: Path, source: Path, place: Path | None = None) -> Iterator[Draft]:
+    """On leaving without an error, the draft becomes `out/<stem>`, or `<stem>-2` if that is another's.
+
+    A batch passes the `place` that `Places` gave, and calls `clear_abandoned` itself. Then `out` is not listed.
+    """
+    if place is None:
+        clear_abandoned(out)
+    with writing_to(out), workspace_in(out) as workspace:
+        draft = Draft(workspace / "new")
+        draft.folder.mkdir()
+        yield draft
+        draft.published = _publish(workspace, source, place)
+
+
+@contextmanager
+def workspace_in(out: Path) -> Iterator[Path]:
+    """A hidden folder for work in progress. If this process is killed, `clear_abandoned` removes it."""
     with writing_to(out):
         out.mkdir(parents=True, exist_ok=True)
-        _clear_abandoned(out)
         workspace = Path(tempfile.mkdtemp(prefix=_DRAFT_PREFIX, dir=out))
-        with FileLock(workspace / "lock"):
-            try:
-                draft = Draft(workspace / "new")
-                draft.folder.mkdir()
-                yield draft
-                draft.published = _publish(workspace, out, source)
-            finally:
-                _clear_away(workspace)
+    with FileLock(workspace / "lock"):
+        try:
+            yield workspace
+        finally:
+            _clear_away(workspace)
 
 
 @contextmanager
@@ -73,11 +124,13 @@ def writing_to(path: Path) -> Iterator[None]:
         raise DownlookError(path, f"cannot be written: {error.strerror or error}") from error
 
 
-def _publish(workspace: Path, out: Path, source: Path) -> Path:
+def _publish(workspace: Path, source: Path, target: Path | None) -> Path:
     """Each rename either happens whole or fails, so runs side by side need no lock."""
     while True:
-        target = _place_for(source, out)
-        if _belongs_to(target, source):
+        if target is None:
+            places = Places(workspace.parent)
+            target = places.existing(source) or places.reserve(source)
+        if _source_of(target) == str(source.resolve()):
             with suppress(FileNotFoundError):
                 target.rename(Path(tempfile.mkdtemp(prefix="old-", dir=workspace), target.name))
         try:
@@ -85,17 +138,12 @@ def _publish(workspace: Path, out: Path, source: Path) -> Path:
         except OSError:
             if not os.path.lexists(target):
                 raise
+        target = None  # another run was quicker
 
 
-def _place_for(source: Path, out: Path) -> Path:
-    """The folder that is already this source's, or else the first name that is free."""
+def _stem_of(source: Path) -> str:
     name = source.resolve().name if source.is_dir() else source.stem
-    stem = os.fsdecode(os.fsencode(name)[:240]) if name.strip(". ") else "input"
-    for folder in (out / stem, *out.glob(f"{glob.escape(stem)}-[0-9]*")):
-        if _belongs_to(folder, source):
-            return folder
-    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-    return next(out / name for name in names if not os.path.lexists(out / name))
+    return os.fsdecode(os.fsencode(name)[:240]) if name.strip(". ") else "input"
 
 
 def _run_of(folder: Path) -> tuple[str, list[str]] | None:
@@ -106,13 +154,16 @@ def _run_of(folder: Path) -> tuple[str, list[str]] | None:
     return None
 
 
-def _belongs_to(folder: Path, source: Path) -> bool:
+def _source_of(folder: Path) -> str | None:
     run = _run_of(folder)
-    return run is not None and run[0] == str(source.resolve()) and not folder.is_symlink()
+    return None if run is None or folder.is_symlink() else str(run[0])
 
 
-def _clear_abandoned(out: Path) -> None:
-    for workspace in out.glob(f"{_DRAFT_PREFIX}*"):
+def clear_abandoned(out: Path) -> None:
+    """Finish or undo what killed runs left in `out`."""
+    with writing_to(out):
+        workspaces = list(out.glob(f"{_DRAFT_PREFIX}*"))
+    for workspace in workspaces:
         with suppress(Timeout, OSError):
             # A very young draft may not have taken its lock yet.
             if any(workspace.glob("*/")) or time.time() - workspace.stat().st_mtime > 5:
@@ -122,7 +173,7 @@ def _clear_abandoned(out: Path) -> None:
 
 def _clear_away(workspace: Path) -> None:
     """Put back a result that was never replaced, or else carry the user's own files over. Then delete."""
-    for old in workspace.glob("old-*/*"):
+    for old in list(workspace.glob("old-*/*")):
         target = workspace.parent / old.name
         if not target.exists():
             old.rename(target)
@@ -130,6 +181,8 @@ def _clear_away(workspace: Path) -> None:
         _, own_files = _run_of(old) or ("", [])
         for entry in list(old.iterdir()):
             if entry.name not in own_files or entry.is_dir():
-                names = itertools.chain([entry.name], (f"{entry.stem}-{n}{entry.suffix}" for n in itertools.count(2)))
+                names = numbered(entry.stem, entry.suffix)
                 entry.rename(next(target / name for name in names if not os.path.lexists(target / name)))
+        # Half deleted and without its run.json, its files would pass for the user's.
+        old.parent.rename(workspace / f"spent-{old.parent.name}")
     shutil.rmtree(workspace, ignore_errors=True)

@@ -1,11 +1,17 @@
 """Where networks run: OpenVINO on the CPU, PyTorch in half precision on a GPU."""
 
 import ctypes.util
+import getpass
+import itertools
 import os
 import re
 import sys
+import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from filelock import BaseFileLock, FileLock, Timeout
 
 from downlook.errors import SetupError
 from downlook.records import Array, Progress
@@ -43,6 +49,24 @@ def choose_device(name: str) -> Device:
     if int(match[1] or 0) >= _gpu_count():
         raise SetupError("--device", f"{name} is not available: PyTorch sees {_gpu_count()} GPUs")
     return Device(f"cuda:{match[1] or 0}")
+
+
+def claim_gpu() -> tuple[str, BaseFileLock] | None:
+    """The GPU that the fewest processes of this machine have claimed, if there is any.
+
+    The claim lasts as long as the lock or the process, so a restarted worker gets the GPU that its death set free.
+    """
+    if not (count := _gpu_count()):
+        return None
+    # Processes may see different GPUs, or the same ones in another order.
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    names = [re.sub(r"\W", "", name) for name in visible.split(",")] if visible else list(map(str, range(count)))
+    for turn in itertools.count():
+        for index, name in enumerate(names[:count]):
+            path = Path(tempfile.gettempdir(), f"downlook-{getpass.getuser()}-gpu-{name}-{turn}.lock")
+            with suppress(Timeout):
+                return f"cuda:{index}", FileLock(path, timeout=0, thread_local=False).acquire().lock
+    raise AssertionError
 
 
 def _gpu_count() -> int:
