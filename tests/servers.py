@@ -144,6 +144,7 @@ class Camera:
     def __init__(self, port, packets, fps):
         self.packets, self._fps, self._url = packets, fps, f"rtsp://{HOST}:{port}/hall"
         self._stop, self._thread = threading.Event(), threading.Thread(target=self._run, daemon=True)
+        self.sent = 0
         self.began_s = time.time()
         """Packet `n` is sent `n / fps` after this."""
 
@@ -172,6 +173,7 @@ class Camera:
                 packet.stream, packet.time_base = stream, Fraction(1, self._fps)
                 packet.pts = packet.dts = number - first
                 container.mux(packet)
+                self.sent += 1
 
 
 class Subscriber:

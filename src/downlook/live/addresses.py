@@ -34,7 +34,7 @@ class Address:
     @property
     def plain_path(self) -> str:
         """Up to the first part that holds a value."""
-        return re.split(r"[?#;]|/[^/?]*=", self.rest, maxsplit=1)[0]
+        return re.split(r"[?#;]|/[^/?;]*=", self.rest, maxsplit=1)[0]
 
     def __repr__(self) -> str:
         choices = "&".join(_HARMLESS_PAIR.findall(self.rest))

@@ -6,9 +6,9 @@ from dataclasses import replace
 from downlook.live.journal import key_of
 from downlook.live.segment import end_of
 from downlook.people.appearance import AppearanceReader
-from downlook.records import Array, Event, Findings
+from downlook.records import Appearance, Array, Event, Findings
 
-_DESCRIBE_AFTER_S = 30.0
+_DESCRIBE_AFTER_S = 10.0
 
 
 class Cutter:
@@ -33,7 +33,7 @@ class Cutter:
         self._due_s = {trail.person: now_s + _DESCRIBE_AFTER_S for trail in stretch.trails} | self._due_s
         for person in stretch.ended:
             self._due_s.pop(person, None)
-        due = {person for person, due_s in self._due_s.items() if due_s <= now_s or (is_last and due_s < math.inf)}
+        due = [person for person, due_s in self._due_s.items() if due_s <= now_s][:1]  # each takes a moment
         self._due_s |= dict.fromkeys(due, math.inf)
         fitted = replace(
             findings,
@@ -42,9 +42,14 @@ class Cutter:
             appearances=findings.appearances + self._appearance.so_far(due),
         )
         if is_last:
-            self._start_s, self._due_s = None, {}
+            self._start_s = None
             self._written_s = {key_of(event): event.end_s for event, _ in findings.ongoing}
         return fitted, is_last
+
+    def describe_the_rest(self) -> list[Appearance]:
+        """Call it as a segment ends."""
+        due_s, self._due_s = self._due_s, {}
+        return self._appearance.so_far({person for person in due_s if due_s[person] < math.inf})
 
     def _remainders(self, events: list[tuple[Event, Array]]) -> list[tuple[Event, Array]]:
         rests = ((replace(e, start_s=self._written_s.get(key_of(e), e.start_s)), clip) for e, clip in events)

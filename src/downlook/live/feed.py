@@ -6,7 +6,7 @@ import ssl
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import av
@@ -33,8 +33,8 @@ class Feed:
     FFmpeg's exceptions hold the URL, password and all, so none leaves these threads.
     """
 
-    def __init__(self, address: Address, ca_file: Path | None, stop: threading.Event) -> None:
-        self._address, self._ca_file, self._stop = address, ca_file, stop
+    def __init__(self, address: Address, ca_file: Path | None, has_to_stop: Callable[[], bool]) -> None:
+        self._address, self._ca_file, self._has_to_stop = address, ca_file, has_to_stop
         self._packets = queue.SimpleQueue[tuple[av.Packet, float] | None]()
         self._frames, self._changed = deque[VideoFrame](), threading.Condition()
         self._is_closed = self._is_drained = False
@@ -63,7 +63,7 @@ class Feed:
 
     def __iter__(self) -> Iterator[VideoFrame]:
         """Goes on where the last iterator stopped. Indices count dropped frames too."""
-        while not self._stop.is_set():
+        while not self._has_to_stop():
             with self._changed:
                 if not self._changed.wait_for(lambda: self._frames or self._is_drained, 0.1):
                     # FFmpeg takes twice its timeout to give up on a frozen server.

@@ -16,7 +16,7 @@ from downlook.live.messages import EventMessage, Message, event_from_json
 from downlook.media.writing import VIDEO_FILE, VIDEO_SIDE_PX, open_video, playable_size
 from downlook.people.tracker import KEY_STEP_S
 from downlook.pipeline.analyzer import Analyzer
-from downlook.records import Findings, clock_text
+from downlook.records import Appearance, Findings, clock_text
 from downlook.results.camera_file import read_camera
 from downlook.results.drawing import annotate
 from downlook.results.folders import RUN_FILE, workspace_in
@@ -78,10 +78,11 @@ class Segment(ExitStack):
         self._measure()
         _write_run(self.folder, self._run, "open", underway=[json.loads(message.to_json()) for message in underway])
 
-    def finish(self) -> None:
+    def finish(self, appearances: list[Appearance]) -> None:
+        """`appearances` are of people who are still there."""
         with self:
             self._measure()
-            _finish(self._recorder, self._last, self._run)
+            _finish(self._recorder, self._last, appearances, self._run)
         _write_run(self.folder, self._run, "closed")
         (self.folder / JOURNAL_FILE).unlink()
 
@@ -110,7 +111,7 @@ def recover(folder: Path, run: dict[str, Any]) -> None:
             for last in journalled:
                 recorder.add(last)
             _measure(run, recorder, origin.index, origin.time_s, last)
-            _finish(recorder, last, run)
+            _finish(recorder, last, [], run)
         for file in list(fresh.iterdir()):
             file.replace(folder / file.name)
     _write_run(folder, run, "recovered")
@@ -128,11 +129,11 @@ def _measure(run: dict[str, Any], recorder: Recorder, first_frame: int, start_s:
     run["end"] = clock_text(datetime.fromisoformat(run["start"]), duration_s)
 
 
-def _finish(recorder: Recorder, last: Findings, run: dict[str, Any]) -> None:
+def _finish(recorder: Recorder, last: Findings, appearances: list[Appearance], run: dict[str, Any]) -> None:
     """Events that go on are written as far as they have come."""
-    recorder.add(Findings(replace(last.stretch, trails=[], motion=None), events=last.ongoing))
+    recorder.add(Findings(replace(last.stretch, trails=[], motion=None), events=last.ongoing, appearances=appearances))
     if dropped := run["live"]["dropped_frames"]:
-        run["warnings"].append(f"{dropped} frames were dropped to keep up with the camera")
+        run["warnings"].append(f"dropped {dropped} of {run['input']['frames']} frames to keep up with the camera")
     recorder.finish(run["input"]["path"], run["input"]["duration_s"], run["warnings"])
 
 

@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from downlook.errors import DownlookError
 from downlook.geometry.camera import Camera
@@ -50,7 +50,7 @@ class _Plan:
     folder: Path
     segment_s: float
     keep_s: float | None
-    duration_s: float | None
+    duration_s: float
 
 
 def watch(
@@ -88,7 +88,7 @@ def watch(
         Path(out, camera_name(name, address)),
         in_seconds(segment, "--segment", most_s=86_400),
         None if keep is None else in_seconds(keep, "--keep", needs_unit=True),  # a bare 30 may be meant as days
-        None if duration is None else in_seconds(duration, "--duration"),
+        math.inf if duration is None else in_seconds(duration, "--duration"),
     )
     for option in {"fps", "start"} & {key for key, value in settings.items() if value is not None}:
         raise DownlookError(f"--{option}", "is for recordings; a stream has its own")
@@ -118,7 +118,7 @@ class _Watcher:
         self._untold: list[Message] = []
         # Reports are written and old segments deleted on the side, so that no message waits for that.
         self._clerk, self._chores = ThreadPoolExecutor(1, "downlook-segments"), list[Future[None]]()
-        self._tidied_s = -math.inf
+        self._tidied_s, self._until_s = -math.inf, math.inf
         self._gap: tuple[datetime, str] | None = None
         """Since when nothing has been watched, and why."""
         self._trouble = ""
@@ -133,23 +133,23 @@ class _Watcher:
                 publisher = Publisher(plan.broker, plan.mqtt_ca, self._name, outbox, self._warn)
                 self._publisher = stack.enter_context(publisher)
             stack.enter_context(self._clerk)
-            if plan.duration_s:
-                timer = threading.Timer(plan.duration_s, self._stop.set)
-                timer.daemon = True
-                timer.start()
-                stack.callback(timer.cancel)
+            self._until_s = time.monotonic() + plan.duration_s
             with writing_to(plan.folder):
                 archive.recover_all(plan.folder, self._send, self._warn)
                 if end := archive.last_end(plan.folder):
                     self._gap = end, "downlook was not running"
-                while not self._stop.is_set():
+                while not self._has_to_stop():
                     yield from self._connect()
                 for chore in self._chores:
                     chore.result()
 
+    def _has_to_stop(self) -> bool:
+        return self._stop.is_set() or time.monotonic() >= self._until_s
+
     def _connect(self) -> Iterator[Message]:
         self._tidy()
-        with closing(Feed(self._plan.address, self._plan.rtsp_ca, self._stop)) as feed:
+        began = self._clock.now()
+        with closing(Feed(self._plan.address, self._plan.rtsp_ca, self._has_to_stop)) as feed:
             if first := next(iter(feed), None):
                 self._has_connected = True
                 self._announce("online", "")
@@ -158,18 +158,21 @@ class _Watcher:
                 if self._calibrator is None or self._calibrator.size_px != size_px:
                     earlier = self._calibrator.camera if self._calibrator else None
                     self._calibrator = Calibrator(self._analyzer, self._name, first, feed, earlier)
-                while not (feed.is_over or self._stop.is_set()):
+                while not (feed.is_over or self._has_to_stop()):
                     yield from self._follow(feed, self._calibrator)
             elif feed.is_refused and not self._has_connected:
                 raise DownlookError(str(self._plan.address), feed.cause)
-        if not self._stop.is_set():
+        if not self._has_to_stop():
+            if not self._has_connected and not self._trouble:
+                since, earlier = (self._gap[0], f"{self._gap[1]}, and then: ") if self._gap else (began, "")
+                self._gap = since, earlier + feed.cause
             if feed.cause != self._trouble:
                 self._warn(f"{self._plan.address}: {feed.cause}; trying again until it is back")
             self._announce("offline", feed.cause)
         yield from self._told()
-        self._stop.wait(_RETRY_REFUSED_S if feed.is_refused else _RETRY_S)
+        self._stop.wait(min(_RETRY_REFUSED_S if feed.is_refused else _RETRY_S, self._until_s - time.monotonic()))
 
-    def _announce(self, state: Any, trouble: str) -> None:
+    def _announce(self, state: Literal["online", "offline"], trouble: str) -> None:
         if not (trouble and self._trouble):
             self._send(StreamMessage(camera=self._name, state=state, time=self._clock.now(), cause=trouble or None))
         self._trouble = trouble
@@ -202,14 +205,14 @@ class _Watcher:
                     segment.checkpoint(announcer.underway.values())
                     checkpoint_s = end_s
                 if is_last:
-                    self._close_segment()
+                    self._close_segment(cutter)
                     checkpoint_s = -math.inf
                 self._tidy()
                 yield from self._told()
         finally:
             for message in announcer.underway.values():
                 self._send(message)
-            self._close_segment()
+            self._close_segment(cutter)
             if end_s is not None:
                 self._gap = self._clock.at(end_s), feed.cause if feed.is_over else "the camera was calibrated again"
 
@@ -244,9 +247,9 @@ class _Watcher:
         self._gap = None
         return self._segment
 
-    def _close_segment(self) -> None:
+    def _close_segment(self, cutter: Cutter) -> None:
         if self._segment:
-            self._chores.append(self._clerk.submit(self._segment.finish))
+            self._chores.append(self._clerk.submit(self._segment.finish, cutter.describe_the_rest()))
             self._segment = None
 
     def _tidy(self) -> None:
@@ -284,8 +287,8 @@ class _Drops:
         if self._told_s == math.inf:  # the first survey always takes a while
             self._told, self._told_s = dropped, now_s
         if dropped > self._told and now_s - self._told_s > self._pause_s:
-            count = f"{dropped - self._told} frames in the last {now_s - self._told_s:.0f} s"
-            self._warn(f"{self._name}: cannot keep up, and dropped {count}")
+            count, span_s = dropped - self._told, now_s - self._told_s
+            self._warn(f"{self._name}: cannot keep up; dropped {count} frame{'s' * (count > 1)} in {span_s:.0f} s")
             self._told, self._told_s, self._pause_s = dropped, now_s, _DROPS_TOLD_S[1]
         fresh, self._taken = dropped - self._taken, dropped
         return fresh
