@@ -171,5 +171,6 @@ def test_format_1_still_opens():
     assert [(event.person, event.action, event.start_s, event.end_s) for event in result.events] == [
         (1, "walking", 0, 3)
     ]
+    assert (result.start, result.clock(1), list(result.alerts())) == (None, None, [])
     assert [row.frame for row in result.tracks()] == list(range(30))
     assert {score.action for score in result.scores()} == {"walking", "=sitting"}

@@ -3,6 +3,7 @@
 import numpy as np
 
 from downlook.geometry import boxes as sphere
+from downlook.geometry.camera import Camera
 from downlook.geometry.lenses import unit
 from downlook.records import Array
 
@@ -10,7 +11,8 @@ BODY_HEIGHT_M = 1.7
 BODY_DEPTH = 0.2
 """Front to back, in body heights. It is what is left of a box's height straight below the lens."""
 HEAD_AND_FEET = np.array([[0.0, -0.5], [0.0, 0.5]])
-_BETWEEN_THE_FEET = np.array([[0.0, 0.44]])  # the bottom of a box is the nearer foot's toe
+_SLIM = 0.33  # width over height, of someone seen from the side
+_STEEP_NADIR = 0.7  # picture widths below the middle, for a wide camera that looks down by about 40°
 _HORIZON_RAD = np.radians(87)
 
 
@@ -37,14 +39,24 @@ def floor_positions_m(boxes: Array, height_m: float | None) -> Array:
     return distance_m[..., None] * np.stack([np.cos(azimuth), np.sin(azimuth)], -1)
 
 
-def feet_rays(boxes: Array, height_m: float | None) -> Array:
-    """(..., 3) towards where each person stands, also where the floor is not known."""
-    lowest = sphere.points_in(boxes, _BETWEEN_THE_FEET)[..., 0, :]
-    if height_m is None:
-        return lowest
-    spots_m = floor_positions_m(boxes, height_m)
-    on_floor = unit(np.concatenate([spots_m, np.full_like(spots_m[..., :1], height_m)], -1))
-    return np.where(np.isnan(spots_m[..., :1]), lowest, on_floor)
+def feet_rays(boxes: Array, camera: Camera) -> Array:
+    """(N, 3) towards where each person stands, also where the floor is not known."""
+    if camera.lens.kind == "flat":
+        return camera.rays(_feet_in_a_flat_picture(boxes, camera))
+    spots_m = floor_positions_m(boxes, camera.height_m)
+    on_floor = unit(np.column_stack([spots_m, np.full(len(boxes), camera.height_m or np.nan)]))
+    return np.where(np.isnan(on_floor), head_and_feet(boxes)[:, 1], on_floor)
+
+
+def _feet_in_a_flat_picture(boxes: Array, camera: Camera) -> Array:
+    """The tilt is not known, but a box shows it: seen from above, a person is stouter and leans out of the picture."""
+    x, y, width, height, _ = sphere.to_picture(boxes, camera).T
+    stoutness = np.clip(width - _SLIM * height, 0, _SLIM * height)
+    side, rows = camera.lens.size_px
+    lean = (side / 2 - x) / np.maximum(rows / 2 + _STEEP_NADIR * side - y, 1)
+    return np.column_stack(
+        [x + np.clip(0.4 * height * lean, -stoutness / 2, stoutness / 2), y + 0.47 * height - 0.4 * stoutness]
+    )
 
 
 def lens_heights_m(boxes: Array) -> Array:

@@ -19,8 +19,10 @@ from downlook.records import Array, Frame, Image, Stretch
 _MASK_SIDE_PX = 480
 _CELLS_A_BODY = 4
 """What is left of a person is this many patches of colour from head to foot. A head is half of one."""
-_CELLS_A_PICTURE = 28
-"""And no patch is smaller than this share of the picture's longer side."""
+_LEAST_CELL = 1 / 28
+"""And no such patch is smaller than this share of the picture's longer side."""
+_SOFT_CELL = 1 / 90
+"""For all of a picture in which nothing would give away someone whom the detector missed. Such people are small."""
 _TURNS = np.linspace(0, 2 * np.pi, 32, endpoint=False)
 _CIRCLE = np.stack([np.cos(_TURNS), np.sin(_TURNS)], -1)
 _OUTLINE = 0.5 * np.sign(_CIRCLE) * np.abs(_CIRCLE) ** 0.5  # a box with rounded corners
@@ -29,7 +31,7 @@ _LINGER_S = 2.0
 _SUSPECTED_S = 300.0  # longer than the detector takes to patrol the whole picture
 _GONE_SHARE = 0.15
 _MOST_LOST = 100
-_BACKGROUND_S = 60.0
+_BACKGROUND_S = 600.0  # MOG2 takes for background what has stayed for a tenth of this
 
 
 def smear(picture: Image, cell_px: float) -> Image:
@@ -79,11 +81,13 @@ class Cover:
 
     first_frame: int
     boxes: Array
-    camera_moves: bool
+    has_background: bool
+    """In a still, and while the camera moves, there is none against which missed people would show."""
 
     @classmethod
     def of(cls, stretch: Stretch) -> "Cover":
-        return cls(stretch.key_frame.index, stretch.suspects.astype(np.float32), stretch.motion is not None)
+        has_background = stretch.motion is None and stretch.last_frame > 0
+        return cls(stretch.key_frame.index, stretch.suspects.astype(np.float32), has_background)
 
 
 @dataclass(frozen=True)
@@ -139,23 +143,24 @@ class Hider:
     def hide(self, frame: Frame, cover: Cover) -> Frame:
         if not self._drawn or self._drawn[0] is not cover:
             self._drawn = cover, self._cells_of(cover.boxes)
-        doubtful = self._foreground(frame, cover.camera_moves)
+        doubtful = self._foreground(frame, cover.has_background)
         if self._ignored is not None:  # a mirror or a screen shows real people
             doubtful |= self._ignored
-        return HiddenFrame(frame.index, frame.time_s, frame, np.maximum(self._drawn[1], doubtful / _CELLS_A_PICTURE))
+        cells = np.where(doubtful, _LEAST_CELL, 0 if cover.has_background else _SOFT_CELL).astype(np.float32)
+        return HiddenFrame(frame.index, frame.time_s, frame, np.maximum(self._drawn[1], cells))
 
     def hide_all(self, frames: Iterable[Frame], covers: Sequence[Cover]) -> Iterator[Frame]:
         for frame in frames:
             yield self.hide(frame, covers[bisect.bisect(covers, frame.index, 1, key=lambda c: c.first_frame) - 1])
 
-    def _foreground(self, frame: Frame, camera_moves: bool) -> Array:
+    def _foreground(self, frame: Frame, has_background: bool) -> Array:
         """1 near whatever is not the usual background, which catches those whom the detector has missed."""
         grey = cv2.resize(frame.grey(_MASK_SIDE_PX), self._size_px)
-        last_s, self._last_s = self._last_s, None if camera_moves else frame.time_s
-        if last_s is None or camera_moves:
+        last_s, self._last_s = self._last_s, frame.time_s if has_background else None
+        if last_s is None or not has_background:
             self._background.apply(grey, learningRate=1)
             return np.zeros_like(grey)
-        changed = self._background.apply(grey, learningRate=min((frame.time_s - last_s) / _BACKGROUND_S / 10, 0.01))
+        changed = self._background.apply(grey, learningRate=min((frame.time_s - last_s) / _BACKGROUND_S, 0.01))
         return cv2.dilate(cv2.medianBlur(changed, 3) // 255, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (15, 15)))
 
     def _cells_of(self, boxes: Array) -> Array:
@@ -165,7 +170,7 @@ class Hider:
         outlines = self._camera.pixels(sphere.points_in(grown, _OUTLINE)) * width / lens.size_px[0]
         # In steps of two, so that a frame is smeared a few times and not once for each person.
         wanted = sizes * lens.px_per_rad / max(lens.size_px) / _CELLS_A_BODY
-        steps = 2 ** np.round(np.log2(np.maximum(wanted * _CELLS_A_PICTURE, 1))) / _CELLS_A_PICTURE
+        steps = 2 ** np.round(np.log2(np.maximum(wanted / _LEAST_CELL, 1))) * _LEAST_CELL
         for index in np.argsort(steps):
             shapes = _across_the_seam(outlines[index], self._size_px) if lens.kind == "equirect" else [outlines[index]]
             for shape in shapes:
@@ -181,4 +186,4 @@ def _across_the_seam(outline: Array, size_px: tuple[int, int]) -> list[Array]:
     if abs(closed[-1, 0] - closed[0, 0]) > width / 2:  # it goes round a pole
         pole = height if closed[:, 1].mean() > height / 2 else -1
         closed = np.vstack([closed, [closed[-1, 0], pole], [closed[0, 0], pole]])
-    return [closed + (lap * width, 0) for lap in (-1, 0, 1)]  # noqa: RUF005
+    return [np.add(closed, (lap * width, 0)) for lap in (-1, 0, 1)]

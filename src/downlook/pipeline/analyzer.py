@@ -16,9 +16,9 @@ from downlook.errors import DownlookError
 from downlook.geometry.camera import Camera
 from downlook.media.inputs import open_source
 from downlook.media.reader import Reader
-from downlook.media.source import Source
+from downlook.media.source import Sampled, Source
 from downlook.media.start_time import in_timezone, recorded_start
-from downlook.media.writing import playable_size, write_video
+from downlook.media.writing import VIDEO_FILE, VIDEO_SIDE_PX, playable_size, write_video
 from downlook.people.appearance import AppearanceReader
 from downlook.people.attributes import ATTRIBUTE_MODEL
 from downlook.people.calibration import Calibration
@@ -40,8 +40,6 @@ from downlook.results.tables import read_table
 from downlook.zones.fitting import check_metres, fitted, ignored_areas
 from downlook.zones.judge import SiteJudge
 from downlook.zones.site_file import read_site
-
-_VIDEO_SIDE_PX = 1920
 
 
 def analyze(
@@ -105,7 +103,7 @@ class Analyzer:
         if with_actions and not self._trained_scorer_for:
             self.networks.word_scorer_for(self.actions)
 
-    def calibrate(self, source: Source, warn: Warn) -> Calibration:
+    def calibrate(self, source: Sampled, warn: Warn) -> Calibration:
         ignored = ignored_areas(self.site, source.size_px)
         return settle_camera(source, self.settings, self.networks, self._progress, warn, ignored)
 
@@ -203,9 +201,9 @@ class Analyzer:
 
 def _write_video(folder: Path, source: Source, frames: Iterable[Frame], events: list[Event]) -> None:
     """A second pass, because an event is known only once it is over."""
-    size_px = playable_size(source.size_px, _VIDEO_SIDE_PX)
+    size_px = playable_size(source.size_px, VIDEO_SIDE_PX)
     pictures = annotate(frames, read_table(folder, Position), read_poses(folder), events, size_px)
-    write_video(folder / "annotated.mp4", pictures, size_px, source.fps or 1)
+    write_video(folder / VIDEO_FILE, pictures, size_px, source.fps or 1)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import cv2
 from downlook.errors import DownlookError
 from downlook.geometry.camera import Camera
 from downlook.geometry.lenses import FOV_LIMITS_DEG, EquirectLens
-from downlook.media.source import Source
+from downlook.media.source import Sampled
 from downlook.people.calibration import SAMPLE_COUNT, Calibration, estimate_camera
 from downlook.people.ignoring import IgnoredAreas
 from downlook.people.lens_finding import has_two_circles
@@ -19,7 +19,7 @@ from downlook.results.camera_file import read_camera
 
 
 def settle_camera(
-    source: Source,
+    source: Sampled,
     settings: Settings,
     networks: Networks,
     progress: Progress,
@@ -49,7 +49,7 @@ def settle_camera(
     return calibration
 
 
-def _stored_camera(path: Path, source: Source, settings: Settings) -> Camera:
+def _stored_camera(path: Path, source: Sampled, settings: Settings) -> Camera:
     """`--fov` and `--height` overrule the file."""
     camera = read_camera(path, source.size_px)
     if settings.lens_kind not in (None, camera.lens.kind):

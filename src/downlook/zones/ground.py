@@ -27,7 +27,7 @@ class Ground:
 
     def feet(self, boxes: Array) -> tuple[Array, Array]:
         """Where each box's person stands, and how long a metre is there."""
-        rays = feet_rays(boxes, self._camera.height_m)
+        rays = feet_rays(boxes, self._camera)
         if not self._is_picture:
             return self._spots(rays), np.ones(len(boxes))
         metre_rad = np.maximum(boxes[:, 3:].max(1) / BODY_HEIGHT_M, boxes[:, 3:].min(1) / _SHOULDERS_M)

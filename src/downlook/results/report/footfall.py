@@ -21,7 +21,7 @@ class Footfall:
     def add(self, trails: Iterable[Trail]) -> None:
         cells = np.array(self._seconds.shape[::-1])
         for trail in trails:
-            feet_px = self._camera.pixels(feet_rays(trail.boxes, self._camera.height_m))
+            feet_px = self._camera.pixels(feet_rays(trail.boxes, self._camera))
             x, y = np.clip((feet_px + 0.5) / self._camera.lens.size_px * cells, 0, cells - 1).astype(int).T
             np.add.at(self._seconds, (y, x), np.diff(trail.times_s, append=trail.end_s))
 
