@@ -164,8 +164,8 @@ class _Watcher:
                 raise DownlookError(str(self._plan.address), feed.cause)
         if not self._has_to_stop():
             if not self._has_connected and not self._trouble:
-                since, earlier = (self._gap[0], f"{self._gap[1]}, and then: ") if self._gap else (began, "")
-                self._gap = since, earlier + feed.cause
+                since, prefix = (self._gap[0], f"{self._gap[1]}, and then: ") if self._gap else (began, "")
+                self._gap = since, prefix + feed.cause
             if feed.cause != self._trouble:
                 self._warn(f"{self._plan.address}: {feed.cause}; trying again until it is back")
             self._announce("offline", feed.cause)
