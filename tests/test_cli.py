@@ -39,6 +39,8 @@ def test_help_loads_nothing_heavy():
         ("analyze hall.mp4 -o out --detector nothing", "nothing: not a model folder"),
         ("analyze hall.mp4 hall.mp4 -o out --camera notes.txt", "notes.txt: not valid JSON"),
         ("analyze hall.mp4", "--out"),
+        ("export nothing --format yolo -o a.txt", "--format: 'yolo' is none of"),
+        ("export nothing --format mot -o a.txt", "nothing: is not a result"),
         ("calibrate hall.mp4 -o notes.txt", "notes.txt: exists and was not made by downlook"),
         ("unwrap hall.mp4 -o hall.mp4", "hall.mp4: is the input"),
         ("unwrap hall.mp4 -o wide.gif", "wide.gif: the name must end in"),

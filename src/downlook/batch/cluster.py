@@ -1,11 +1,10 @@
 """Hands a batch's tasks to the workers of a Dask cluster."""
 
 import dataclasses
+import threading
 import time
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -40,16 +39,10 @@ def connect(address: str, out: Path, settings: Settings, force: bool) -> Iterato
         yield Cluster(client, address, order)
 
 
-@dataclasses.dataclass(frozen=True)
-class _Sent:
-    task: Task
-    future: distributed.Future
-
-
 class Cluster:
     def __init__(self, client: distributed.Client, address: str, order: Order) -> None:
         self._client, self._address, self._order = client, address, order
-        self._had_workers_s = time.monotonic()
+        self._had_workers_s, self._any_done = time.monotonic(), threading.Event()
 
     def run(self, steps: Iterable[Task | Outcome], progress: Progress) -> Iterator[Outcome]:
         """Each step's outcome, in order.
@@ -57,48 +50,52 @@ class Cluster:
         No more tasks are out than there are workers. So none waits behind another while a worker is idle, and none is
         blamed for the crash of a worker at which it only waited.
         """
-        ahead, waiting = iter(steps), deque[_Sent | Outcome]()
-        running: list[distributed.Future] = []
-        is_all_sent, finished, workers = False, 0, self._count_workers()
-        while waiting or not is_all_sent:
-            for future in [future for future in running if future.done()]:
-                running.remove(future)
-                finished += 1
-            if waiting and not (isinstance(waiting[0], _Sent) and waiting[0].future in running):
-                first = waiting.popleft()
-                yield self._outcome(first) if isinstance(first, _Sent) else first
+        ahead, is_all_sent, turn, analysed, workers = enumerate(steps), False, 0, 0, self._count_workers()
+        running: dict[int, tuple[Task, distributed.Future]] = {}
+        ready: dict[int, Outcome] = {}
+        while running or ready or not is_all_sent:
+            for number in [number for number, (_, future) in running.items() if future.done()]:
+                ready[number] = self._outcome(*running.pop(number))
+                analysed += 1
+            if turn in ready:
+                yield ready.pop(turn)
+                turn += 1
             elif not is_all_sent and len(running) < max(workers, 1):
-                if (step := next(ahead, None)) is None:
+                number, step = next(ahead, (0, None))
+                if step is None:
                     is_all_sent = True
-                    continue
-                waiting.append(sent := self._send(step) if isinstance(step, Task) else step)
-                running += [sent.future] if isinstance(sent, _Sent) else []
+                elif not isinstance(step, Task):
+                    ready[number] = step
+                elif isinstance(size := attempt(step.source, partial(size_of, step.source)), DownlookError):
+                    ready[number] = size
+                else:
+                    running[number] = step, self._send(step, size)
             else:
-                doing = f"{workers} at work and {finished} analysed" if workers else "waiting for a worker"
-                progress(f"Cluster: {doing}", None)
-                with suppress(TimeoutError, CancelledError):
-                    distributed.wait(running, timeout=1, return_when="FIRST_COMPLETED")
+                doing = f"{len(running)} running, {analysed} done" if workers else "waiting for a worker"
+                progress(f"On the cluster: {doing}", None)
+                self._any_done.wait(1)
+                self._any_done.clear()
                 workers = self._count_workers()
 
-    def _send(self, task: Task) -> _Sent | DownlookError:
-        if isinstance(size_bytes := attempt(task.source, partial(size_of, task.source)), DownlookError):
-            return size_bytes
+    def _send(self, task: Task, size_bytes: int) -> distributed.Future:
         absolute = Task(task.source.absolute(), task.place.absolute(), task.recipe)
         with self._talking():
             # One callable, so that Dask does not take the dataclasses apart in search of futures.
-            return _Sent(task, self._client.submit(partial(work, absolute, size_bytes, self._order), pure=False))
+            future = self._client.submit(partial(work, absolute, size_bytes, self._order), pure=False)
+            future.add_done_callback(lambda _: self._any_done.set())
+        return future
 
-    def _outcome(self, sent: _Sent) -> Outcome:
+    def _outcome(self, task: Task, future: distributed.Future) -> Outcome:
         """With paths as the user gave them, as in a local run."""
-        source = sent.task.source
+        source = task.source
         with self._talking():
             try:
-                outcome = sent.future.result()
+                outcome = future.result()
             except distributed.KilledWorker:
                 return DownlookError(source, "each worker that tried it died, perhaps for lack of memory")
         if isinstance(outcome, DownlookError):
             return DownlookError(source, outcome.args[1]) if outcome.args[0] == str(source.absolute()) else outcome
-        return dataclasses.replace(outcome, folder=sent.task.place.with_name(outcome.folder.name))
+        return dataclasses.replace(outcome, folder=task.place.with_name(outcome.folder.name))
 
     def _count_workers(self) -> int:
         with self._talking():
