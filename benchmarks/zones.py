@@ -5,9 +5,10 @@ In each scene two people pass through a zone or stop in it, and a third shuffles
 
 import itertools
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import shapely
@@ -20,7 +21,7 @@ from downlook.synthetic.figures import Outfit
 from downlook.synthetic.render import film
 from downlook.synthetic.scenes import Actor, Scene, Step, ceiling_fisheye
 
-RUNS = ["fisheye-pixels", "fisheye-metres", "equirect-seam", "flat-pixels"]
+RUNS = ["fisheye-pixels", "fisheye-metres", "equirect-seam", "flat-pixels", "pets"]
 DURATION_S, STEP_S, PACE_M_S = 12, 0.02, 1.1
 TIMES_S = np.arange(0, DURATION_S, STEP_S)
 
@@ -156,6 +157,23 @@ def measure(run: str, seeds: range, work: Path) -> str:
     return f"counts exact in {exact} of {len(seeds)} scenes ({crossings} crossings, {visits} visits); {dwell}"
 
 
+def pets(data: Path, work: Path) -> str:
+    """Real people, who hide each other. The labelled boxes give the crossings, with a dead band of 15 pixels."""
+    columns, paths = {"left": 250, "middle": 400, "right": 550}, defaultdict(list)
+    for person in ElementTree.parse(data / "PETS2009-S2L1.xml").iter("object"):
+        paths[person.attrib["id"]].append(float(person[0].attrib["xc"]))
+    lines = (f"[lines.{name}]\npixels = [[{x}, 575], [{x}, 0]]\n" for name, x in columns.items())
+    (work / "pets.toml").write_text("".join(lines))
+    result = downlook.analyze(data / "vtest.avi", work, site=work / "pets.toml", actions="walking")
+    found, labelled = Counter((each.line, each.direction) for each in result.crossings()), Counter[tuple[str, str]]()
+    for (name, column), path in itertools.product(columns.items(), paths.values()):
+        sides = [x > column for x in path if abs(x - column) > 15]
+        labelled.update(
+            (name, "in" if after else "out") for before, after in itertools.pairwise(sides) if before != after
+        )
+    return ", ".join(f"{' '.join(key)} {found[key]} of {count}" for key, count in sorted(labelled.items()))
+
+
 if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("runs", nargs="*", default=RUNS, metavar="RUN", help=", ".join(RUNS))
@@ -165,4 +183,6 @@ if __name__ == "__main__":
     (args.work / "zones").mkdir(parents=True, exist_ok=True)
     for name in args.runs:
         chosen = range(args.first_seed, args.first_seed + args.scenes)
-        print(f"{name}: {measure(name, chosen, args.work / 'zones')}", flush=True)
+        work = args.work / "zones"
+        figures = pets(args.shared / "data/pets09-s2l1", work) if name == "pets" else measure(name, chosen, work)
+        print(f"{name}: {figures}", flush=True)

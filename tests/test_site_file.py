@@ -58,6 +58,8 @@ def test_ways_of_typing_the_same_site(tmp_path, text):
     ("text", "message"),
     [
         ("format_version = 2\nnew = 1", "format_version: format 2 needs a newer downlook"),
+        ("", "holds no zones"),
+        ('[rules.r]\naction = ""', "rules.r.action: must not be empty"),
         ("[zoens.a]", "zoens: no such key; did you mean 'zones'?"),
         ('timezone = "Europe/Berln"', "did you mean 'Europe/Berlin'?"),
         ("[zones.a]\npixels = [[1, 2], [3 4]]", "not valid TOML: Unclosed array (at line 2, column 22): 'pixels ="),

@@ -36,7 +36,7 @@ PATHS = [[(0, -2, 2), (4, 2, 2), (8, -2, 2)], [(0, -2, 3), (8, 2, 3)]]
 
 
 def report(folder, text=SITE, camera=CAMERA, source="hall.mp4"):
-    findings, site = judged(folder, text, camera, PATHS), read_site(folder / "site.toml")
+    findings, site = judged(folder, text or 'timezone = "UTC"', camera, PATHS), read_site(folder / "site.toml")
     start = datetime(2026, 3, 1, 14, 30, tzinfo=ZoneInfo("Asia/Kolkata"))
     with Recorder(folder, camera, ["walking"], site=site if text else None, start=start) as recorder:
         for found in findings:

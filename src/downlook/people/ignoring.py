@@ -29,8 +29,8 @@ class IgnoredAreas:
     def hold(self, boxes: Array, camera: Camera) -> Array:
         """Whether each box's figure lies within them."""
         spots = np.round(camera.pixels(sphere.points_in(boxes, _FIGURE)) * self._scale)
-        spots = np.clip(spots, 0, np.subtract(self._mask.shape[::-1], 1)).astype(int)
-        return self._mask[spots[..., 1], spots[..., 0]].mean(-1) >= _SHARE_WITHIN
+        cells = np.clip(spots, 0, np.subtract(self._mask.shape[::-1], 1)).astype(int)
+        return self._mask[cells[..., 1], cells[..., 0]].mean(-1) >= _SHARE_WITHIN
 
     def mask(self, size_px: tuple[int, int]) -> Array:
         """1 within them, for the picture at this size."""

@@ -89,7 +89,7 @@ def write_run(folder: Path, run: dict[str, Any]) -> None:
 
 
 def read_run(folder: Path) -> dict[str, Any]:
-    with _as_one_line(folder):
+    with as_one_line(folder):
         run = json.loads((folder / RUN_FILE).read_bytes())
         if run["format_version"] > FORMAT_VERSION:
             raise DownlookError(folder, f"its format {run['format_version']} needs a newer downlook")
@@ -100,7 +100,7 @@ def load_result(folder: str | os.PathLike[str]) -> Result:
     """Open what `analyze` wrote."""
     folder = Path(folder)
     run = read_run(folder)
-    with _as_one_line(folder):
+    with as_one_line(folder):
         source, duration_s = Path(run["input"]["path"]), run["input"]["duration_s"]
         camera, events = read_camera(folder / "camera.json"), list(read_table(folder, Event))
         return Result(
@@ -117,7 +117,7 @@ def load_result(folder: str | os.PathLike[str]) -> Result:
 
 
 @contextmanager
-def _as_one_line(folder: Path) -> Iterator[None]:
+def as_one_line(folder: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, LookupError, TypeError) as error:

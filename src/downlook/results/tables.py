@@ -51,15 +51,16 @@ class TableWriter(Generic[Row]):
     def __init__(self, file: IO[str], kind: type[Row], start: datetime | None) -> None:
         self._writer, self.flush = csv.writer(file, lineterminator="\n"), file.flush
         self._columns = [field.name for field in dataclasses.fields(kind)]
-        self._start, self._clock_columns = start, _CLOCK_COLUMNS.get(kind, {})
+        self._start = start
+        self._clock_columns: dict[str, str] = _CLOCK_COLUMNS.get(kind, {})
         self._writer.writerow([*self._columns, *self._clock_columns])
 
     def write(self, rows: Iterable[Row]) -> None:
         self._writer.writerows(map(self._cells, rows))
 
     def _cells(self, row: Row) -> list[object]:
-        times = (clock_text(self._start, getattr(row, column)) for column in self._clock_columns.values())
-        return [*(as_cell(getattr(row, column)) for column in self._columns), *times]
+        cells = [as_cell(getattr(row, column)) for column in self._columns]
+        return cells + [clock_text(self._start, getattr(row, column)) for column in self._clock_columns.values()]
 
 
 def as_cell(value: object) -> object:

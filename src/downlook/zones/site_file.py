@@ -107,6 +107,8 @@ def read_site(path: Path, actions: Sequence[str] | None = None) -> Site:
         lines = [_place("line", *entry) for entry in _entries(file.lines, "lines", _Line)]
         ignored = [_place("ignore", *entry) for entry in _entries(file.ignore, "ignore", _Area)]
         rules = [_rule(key, rule, zones, lines, actions) for key, rule in _entries(file.rules, "rules", _Rule)]
+        if not (zones or lines or ignored or rules or file.timezone):
+            raise _Mistake("holds no zones, lines, rules or areas to ignore")
         return Site(path, (*zones, *lines, *ignored), tuple(rules), file.picture_size, _timezone(file.timezone))
 
 
@@ -123,7 +125,7 @@ def _document(path: Path) -> dict[str, Any]:
         with path.open(encoding="utf-8-sig") as file:
             if len(text := file.read(_MOST_BYTES + 1)) > _MOST_BYTES:
                 raise _Mistake(f"too large for a site file; the limit is {_MOST_BYTES // 10**6} MB")
-        return tomllib.loads(text)
+        return tomllib.loads(text.replace("\N{NO-BREAK SPACE}", " "))  # as copied from a web page
     except OSError as error:
         raise _Mistake(f"cannot be read: {error.strerror}") from error
     except UnicodeDecodeError as error:
@@ -152,13 +154,15 @@ def _validated(model: type[_Model], table: dict[str, Any], key: str) -> _Model:
         return model.model_validate(table)
     except ValidationError as error:
         fault = error.errors()[0]
-        name, *indices = fault["loc"]
+        name, indices = str(fault["loc"][0]), fault["loc"][1:]
         cause = fault["msg"].removeprefix("Value error, ")
         if name in ("pixels", "metres") and fault["type"] in ("tuple_type", "missing", "too_short"):
             cause = "must be two or more points, as in [[10, 20], [30, 40]]"
         elif name in ("pixels", "metres") and indices:
             cause = f"point {int(indices[0]) + 1}: {cause}"
-        raise _Mistake(_joined(key, str(name)), cause) from error
+        elif fault["input"] == "":
+            cause = "must not be empty"
+        raise _Mistake(_joined(key, name), cause) from error
 
 
 def _entries(section: Any, key: str, model: type[_Model]) -> Iterator[tuple[str, _Model]]:

@@ -8,7 +8,7 @@ const [pictureWidth, pictureHeight] = data.site.size;
 // An equirectangular picture is shown a quarter longer, so that a zone can be drawn across its seam.
 const boardWidth = pictureWidth * (data.site.wraps ? 1.25 : 1);
 const laps = data.site.wraps ? [-pictureWidth, 0, pictureWidth] : [0];
-const board = byId("board"), pen = Math.max(boardWidth, pictureHeight) / 320;
+const board = byId("board"), pen = Math.max(boardWidth / 560, pictureHeight / 320);
 const places = data.site.places;
 const placeOf = (rule) => places.find((place) => place.kind !== "ignore" && place.name === rule[place.kind]);
 const rules = data.site.rules.map((rule) => ({ rule, place: placeOf(rule) }));
