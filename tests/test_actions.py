@@ -16,9 +16,12 @@ from downlook.actions.tubes import Tube, TubeCutter
 from downlook.actions.vocabulary import build_vocabulary
 from downlook.actions.xclip import ACTION_MODEL, encode_phrases, load_tube_scorer
 from downlook.geometry.boxes import points_in
+from downlook.geometry.camera import Camera
+from downlook.geometry.lenses import FlatLens
+from downlook.geometry.motion import NO_STEP, pitched
 from downlook.media.pictures import PictureFrame
 from downlook.models.xclip import TubeScorer
-from downlook.records import Stretch, Trail, no_progress
+from downlook.records import CameraMotion, Stretch, Trail, no_progress
 from downlook.runtime.devices import Device
 from downlook.synthetic.render import Renderer, film
 from downlook.synthetic.scenes import Actor, Scene, Step, ceiling_fisheye, random_scene
@@ -185,3 +188,18 @@ def test_a_fall_is_reported_and_bending_down_is_not_one(analyzer, tmp_path):
     fell, bent = actions_from_left_to_right(analyzer.analyze(tmp_path / "fall.mp4"))
     assert {"falling", "lying on the floor"} <= fell
     assert not {"falling", "lying on the floor"} & bent
+
+
+def test_bending_is_seen_from_a_moving_drone():
+    """The boxes that movement is measured in have the camera's pitch taken out, and no longer lie in the picture."""
+    camera, actor = Camera(FlatLens((160, 90), 70), (0, 1, 0)), Actor((0, -6), [Step("picking up something", 2)])
+    to_level, cutter, tubes = pitched(camera, np.radians(35)), TubeCutter(camera), []
+    for index in range(8):
+        box = body_box(actor.at(index / 4, 5).body)
+        trail = Trail(1, np.array([index]), np.array([index / 4]), np.array([[*box[:3] @ to_level, *box[3:]]]), [1], 2)
+        frame, motion = (
+            PictureFrame(index, index / 4, np.zeros((90, 160, 3), np.uint8)),
+            CameraMotion({index: NO_STEP}, 0.61),
+        )
+        tubes += cutter.add(Stretch(frame, [trail], [1] * (index == 7), index, motion))
+    assert measure(tubes[0], camera).stoop > 0.15

@@ -9,7 +9,6 @@ from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import Camera
 from downlook.geometry.floor import (
     BODY_HEIGHT_M,
-    HEAD_AND_FEET,
     head_and_feet,
     lens_heights_m,
     ranges_in_bodies,
@@ -60,9 +59,7 @@ def measure(tube: Tube, camera: Camera) -> Movement:
     heights = boxes[:, 4] / boxes[:, 4].max()
     statures = (camera.known_height_m or np.nan) / lens_heights_m(boxes)
     feet_shift = np.linalg.norm(ends[heights.argmin(), 1] - ends[heights.argmax(), 1]) / boxes[:, 4].max()
-    # The border of the picture shortens a box too.
-    is_whole = camera.sees(sphere.points_in(boxes, 1.1 * HEAD_AND_FEET)).all()
-    stoop = is_whole * from_side * float(max(1 - heights.min() - 0.3 * feet_shift, 0))
+    stoop = tube.is_whole * from_side * float(max(1 - heights.min() - 0.3 * feet_shift, 0))
     depths = ranges * boxes[:, 2]
     climb = from_side * float(np.median(depths[:-_SPAN] - depths[_SPAN:]) / span_s)
 
@@ -76,7 +73,7 @@ def measure(tube: Tube, camera: Camera) -> Movement:
         speed=float(np.hypot(speed, min(abs(climb), 0.7 * speed, 0.2))) * (1 - stoop),
         climb=np.nan if camera.lens.kind == "flat" else climb,
         stoop=stoop,
-        drop=is_whole * from_side * float(1 - np.fmin(heights[-1], statures[-1] / np.fmax.reduce(statures))),
+        drop=tube.is_whole * from_side * float(1 - np.fmin(heights[-1], statures[-1] / np.fmax.reduce(statures))),
         widening=float(boxes[-1, 3] / boxes[:3, 3].min()),
         uprightness=float(np.median(uprightness)),
         last_uprightness=float(uprightness[-1]),

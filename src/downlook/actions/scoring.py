@@ -56,7 +56,7 @@ class WordScorer(Scorer):
             scores = combine(look.logits, movement, self._vocabulary)
             if tube.is_last:  # nothing follows, so only a body that is plainly flat counts
                 yield tube, scores * np.where(self._is_fall, 0.4 + 0.6 * is_flat(movement), 1)
-            elif (scores[self._is_fall] > 0.2).any():
+            elif (scores[self._is_fall] > 0.2).any() and is_flat(movement) < 0.9:
                 self._possible_falls[tube.person] = tube, scores
             else:
                 yield tube, scores

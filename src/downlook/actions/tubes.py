@@ -8,7 +8,7 @@ import numpy as np
 
 from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import Camera
-from downlook.geometry.floor import ranges_in_bodies
+from downlook.geometry.floor import HEAD_AND_FEET, ranges_in_bodies
 from downlook.geometry.motion import NO_STEP, carry_boxes, carry_grid, chain, is_step, pitched
 from downlook.geometry.views import CloseUp, look, sample, source_grid
 from downlook.records import Array, CameraMotion, Image, Stretch
@@ -49,6 +49,8 @@ class Tube:
     """Who that is."""
     pair_pictures: Array | None = None
     """Like `pictures`, but wide enough for both. Cut on request, and only for a neighbour within reach."""
+    is_whole: bool = True
+    """Head and feet stay inside the picture, whose border shortens a box as stooping does."""
 
 
 @dataclass(frozen=True)
@@ -89,10 +91,16 @@ class TubeCutter:
         tubes = []
         for person, reel in list(self._reels.items()):
             while reel.end_s - reel.start_s > LONGEST_WINDOW_S - 0.01:  # less a little, for rounding in the table
+                if not any(-0.3 < time_s - reel.start_s < LONGEST_WINDOW_S for time_s in reel.times_s):
+                    reel.start_s += WINDOW_S  # every frame of it was dropped from a live stream
+                    continue
                 tubes.append(_cut(person, reel, reel.start_s + WINDOW_S, is_last=False))
             if person in stretch.ended:
                 tubes.append(_cut(person, self._reels.pop(person), reel.end_s, is_last=True))
-        return [self._levelled(tube) for tube in tubes]
+        return [self._levelled(replace(tube, is_whole=self._sees_all_of(tube))) for tube in tubes]
+
+    def _sees_all_of(self, tube: Tube) -> bool:
+        return bool(self._camera.sees(sphere.points_in(tube.boxes, 1.1 * HEAD_AND_FEET)).all())
 
     def _steadied(self, stretch: Stretch) -> Stretch:
         """Brings the reels, and the stretch's later frames, into its key frame."""
