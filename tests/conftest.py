@@ -71,7 +71,7 @@ def short_clip(tmp_path_factory):
 @pytest.fixture(scope="session")
 def miniature(tmp_path_factory):
     root = tmp_path_factory.mktemp("UAV-Human")
-    write_miniature(root, subjects=16, crops_each=4, pose_frames=24)
+    write_miniature(root, subjects=16, crops_each=4, pose_frames=24, actors=8)
     return root
 
 

@@ -15,7 +15,7 @@ from sklearn.metrics import average_precision_score
 
 import downlook
 from downlook.datasets.crops import PersonCrop, read_person_crops
-from downlook.datasets.uav_names import CSV1_TRAINING_SUBJECTS, parse_code
+from downlook.datasets.uav_names import TRAINING_SUBJECTS, parse_code
 from downlook.models.reid import BagOfTricks, Pcb, hard_triplet_loss
 from downlook.records import ATTRIBUTES
 from downlook.synthetic.uav_human import random_subject
@@ -28,7 +28,7 @@ CODE = "P070S01G10B00H10UC102000LC092000A031R0_09131758"
 
 def test_the_published_example_of_a_name():
     code = parse_code(Path(f"{CODE}_170_bbx.jpg"))
-    assert (code.person, code.setup, code.action, code.frame, len(CSV1_TRAINING_SUBJECTS)) == (70, 1, 31, 170, 89)
+    assert (code.person, code.setup, code.action, code.frame, len(TRAINING_SUBJECTS["csv1"])) == (70, 1, 31, 170, 89)
     assert list(code.attributes.values()) == ["male", "none", "red", "purple", "short", "dark brown", "short"]
 
 
@@ -139,10 +139,11 @@ def test_each_method_trains_evaluates_and_serves(models, miniature, short_clip, 
 
 
 def test_the_method_follows_from_the_folder(miniature, tmp_path):
-    chosen = [default_method(miniature / name) for name in ("PoseEstimation", "PersonReID", "AttributeRecognition")]
+    chosen = [default_method(miniature / name, {}) for name in ("PoseEstimation", "PersonReID", "AttributeRecognition")]
     assert chosen == ["fastpose", "likeness", "attributes"]
+    shutil.copytree(miniature, tmp_path / "data", ignore=shutil.ignore_patterns("ActionRecognition"))
     with pytest.raises(downlook.DownlookError, match="give --method"):
-        downlook.train(miniature, tmp_path / "model")
+        downlook.train(tmp_path / "data", tmp_path / "model")
 
 
 def test_builtin_knows_rendered_people_again(models, miniature, cli):

@@ -2,8 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from downlook.actions.tubes import Tube
+from downlook.actions.tubes import WINDOW_S, Tube
 from downlook.records import Array, Frame, HeatMap, Stretch
+
+_LONGEST_LOOK_BACK_S = 10.0
+
+
+def look_back_s(clip_s: float) -> float:
+    """How much of the past a network sees for each window, when it was trained on clips of this length."""
+    return min(max(clip_s, WINDOW_S), _LONGEST_LOOK_BACK_S)
 
 
 class Scorer:

@@ -126,6 +126,8 @@ def _say_method(method: "Method") -> None:
     say(f"  {method.paper}")
     small = method.small(100)
     for key, field in method.settings.model_fields.items():
+        if not field.repr:
+            continue
         choices = "|".join(map(str, get_args(field.annotation))) if get_origin(field.annotation) is Literal else ""
         notes = [field.description, choices and f"({choices})", key in small and f"Small recipe: {small[key]}."]
         first, text = f"    {key}={field.default} ".ljust(28), " ".join(filter(None, notes))  # type: ignore[arg-type]

@@ -18,6 +18,7 @@ SPLITS: dict[str, Split] = {
     **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+SKELETON_SUFFIXES = {".npy", ".skeleton", ".txt"}
 FOLDER_FPS = 25.0
 """Of a folder of frames whose rate nobody gave."""
 
@@ -39,6 +40,17 @@ class Clip:
     fps: float | None = None
     origin: str = field(default="", compare=False, repr=False)
     """Where it was listed, for messages."""
+    member: str = ""
+    """Its name within a file that holds many."""
+    layout: Path | None = None
+    """The file that names a skeleton's joints."""
+    modality: str = ""
+    protocol: str = ""
+    """These two as they were chosen, where the data offer a choice."""
+
+    @property
+    def is_skeleton(self) -> bool:
+        return bool(self.member) or self.path.suffix.lower() in SKELETON_SUFFIXES
 
     def fault(self, cause: str) -> DownlookError:
         return DownlookError(f"{self.origin}: {self.path}" if self.origin else self.path, cause)
@@ -72,10 +84,11 @@ def check_footage(clip: Clip) -> None:
 
 def merge_clips(clips: Sequence[Clip]) -> list[Clip]:
     """In an order of their own, with the tags of a clip that is listed more than once put together."""
-    merged: dict[tuple[str, float, float, tuple[float, ...]], Clip] = {}
+    merged: dict[tuple[str, str, float, float, tuple[float, ...]], Clip] = {}
     for clip in clips:
-        key = str(clip.path), clip.start_s, clip.end_s, clip.point_px or ()
-        first = merged.setdefault(key, clip)
+        key = str(clip.path), clip.member, clip.start_s, clip.end_s, clip.point_px or ()
+        if (first := merged.setdefault(key, clip)) is clip:
+            continue
         if (first.split or "train") != (clip.split or "train"):
             raise clip.fault(f"is in the {clip.split or 'train'} split, but not so in {first.origin}")
         labels = {*first.labels, *clip.labels}

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from downlook.datasets.layouts import child, find_root
-from downlook.datasets.uav_names import CSV1_TRAINING_SUBJECTS, has_code, parse_code
+from downlook.datasets.uav_names import TRAINING_SUBJECTS, has_code, parse_code
 from downlook.errors import DownlookError
 from downlook.media.inputs import PICTURE_SUFFIXES, files_in, subfolders
 from downlook.records import JOINTS, Array, Warn
@@ -127,7 +127,7 @@ def _part_of(path: Path, root: Path) -> str:
     if named := [name for name in folders if name in ("train", "test")]:
         return named[-1]
     coded = path.with_name(path.name.partition(".")[0] + path.suffix)
-    return "train" if parse_code(coded).person in CSV1_TRAINING_SUBJECTS else "test"
+    return "train" if parse_code(coded).person in TRAINING_SUBJECTS["csv1"] else "test"
 
 
 def _uav_people(path: Path, stored: Any) -> list[LabelledPerson]:

@@ -8,18 +8,26 @@ from downlook.errors import DownlookError
 from downlook.records import ATTRIBUTES
 
 # Of each pair of fields the first half is the main person's, and only that is kept.
-_CODE = re.compile(
+SAMPLE = re.compile(
     r"P(?P<person>\d{3})S(?P<setup>\d\d)G(?P<gender>\d)\dB(?P<backpack>\d)\dH(?P<hat>\d)\d"
     r"UC(?P<upper_colour>\d\d)(?P<upper_style>\d)\d{3}LC(?P<lower_colour>\d\d)(?P<lower_style>\d)\d{3}"
-    r"A(?P<action>\d{3})R\d_\d{8}(?:_(?P<frame>\d+))?(?:_bbx)?",
+    r"A(?P<action>\d{3})R\d_\d{8}",
     re.IGNORECASE,
 )
-_CSV1_TRAINING = "0 2 5-8 10-21 25-30 32-40 42-53 55-57 59 61-65 67-71 73 76-90 98 100 102 103 105 106 110-112 114-118"
-CSV1_TRAINING_SUBJECTS = frozenset(
-    subject
-    for span in _CSV1_TRAINING.split()
-    for subject in range(int(span.partition("-")[0]), int(span.rpartition("-")[2]) + 1)
-)
+_CODE = re.compile(SAMPLE.pattern + r"(?:_(?P<frame>\d+))?(?:_bbx)?", re.IGNORECASE)
+_TRAINING_SPANS = {
+    "csv1": "0 2 5-8 10-21 25-30 32-40 42-53 55-57 59 61-65 67-71 73 76-90 98 100 102 103 105 106 110-112 114-118",
+    "csv2": "0 3-6 8 10-12 14 16 18-22 24 26 29-32 35-40 43-47 49 52 54 56 57 59-64 66 67 69-75 77-81 83 84 86-89 "
+    "91-97 99-104 106-115 117 118",
+}
+TRAINING_SUBJECTS = {
+    protocol: frozenset(
+        subject
+        for span in spans.split()
+        for subject in range(int(span.partition("-")[0]), int(span.rpartition("-")[2]) + 1)
+    )
+    for protocol, spans in _TRAINING_SPANS.items()
+}
 _CAN_BE_NONE = ("backpack", "hat")
 
 

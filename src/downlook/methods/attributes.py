@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn import functional
 from torch.optim import AdamW, Optimizer
 
-from downlook.methods.method import Batch, Learner, default, same_as
-from downlook.methods.pictures import CropSettings, epochs_for, load_imagenet
+from downlook.methods.method import Batch, Learner, default, epochs_for, same_as
+from downlook.methods.pictures import CropSettings, load_imagenet
 from downlook.models.attributes import AttributeNet
 from downlook.records import ATTRIBUTES, Labels, Progress
 

@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -12,13 +13,16 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from downlook.errors import DownlookError
-from downlook.records import Array, Labels, Progress
+from downlook.records import Array, Image, Labels, Progress
 
 Batch = dict[str, Tensor]
 
 
 class MethodSettings(BaseModel):
-    """Defaults are the paper's, where the method has one. A method gives each of the first four its own."""
+    """Defaults are the paper's, where the method has one. A method gives each of the first four its own.
+
+    A field with `repr=False` is found in the data, and is no user's to set.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
@@ -51,6 +55,16 @@ def same_as(settings: type[MethodSettings], name: str, value: object) -> Any:
 default = partial(same_as, MethodSettings)
 
 
+def dropped_at(epoch: float, epochs: int, shares: tuple[float, ...]) -> float:
+    """A paper's step schedule, stretched to any number of epochs: a tenth from each of these shares of them on."""
+    return 0.1 ** sum(epoch >= share * epochs for share in shares)
+
+
+def epochs_for(seen: int, count: int, most: int) -> int:
+    """As many as show the network about `seen` examples, so that a CPU takes minutes and not days."""
+    return min(max(round(seen / count), 1), most)
+
+
 Chosen = TypeVar("Chosen", bound=MethodSettings)
 
 
@@ -58,6 +72,8 @@ class Learner(nn.Module, Generic[Chosen]):
     """A network and how it learns. Only `network` is saved, so helpers such as a critic stand beside it."""
 
     network: nn.Module
+    most_gradient: float | None = None
+    """The norm to which gradients are clipped."""
 
     def __init__(self, settings: Chosen, labels: Labels) -> None:
         super().__init__()
@@ -75,6 +91,9 @@ class Learner(nn.Module, Generic[Chosen]):
         done = epoch / self.settings.epochs
         return min(0.1 + 18 * done, 1) * (1 + math.cos(math.pi * done)) / 2
 
+    def start_epoch(self, epoch: int) -> None:
+        """For a method whose step changes as training goes on."""
+
     def forward(self, batch: Batch, phase: int) -> Tensor:
         """The loss that optimiser number `phase` lowers."""
         raise NotImplementedError
@@ -86,6 +105,10 @@ class Learner(nn.Module, Generic[Chosen]):
     def combine(self, predictions: list[Array]) -> list[Array]:
         """A last step on the predictions for all the examples of one item."""
         return predictions
+
+    def illustrations(self, batch: Batch) -> dict[str, Image]:
+        """Pictures of what it has learned, by the names of their files."""
+        return {}
 
 
 @dataclass(frozen=True)
@@ -103,14 +126,14 @@ class Method:
 
     def choose(self, given: Mapping[str, object], has_gpu: bool = False, count: int = 100) -> MethodSettings:
         """What the user gave, over the recipe's values."""
-        given = {key.strip().lower().replace("-", "_"): value for key, value in given.items()}
+        given = tidy_keys(given)
         recipe = self._check(given).recipe
         if recipe == "auto":
             recipe = "paper" if has_gpu else "small"
         return self._check({**(self.small(count) if recipe == "small" else {}), **given, "recipe": recipe})
 
     def _check(self, values: Mapping[str, object]) -> MethodSettings:
-        fields = self.settings.model_fields
+        fields = {key: field for key, field in self.settings.model_fields.items() if field.repr}
         for key in values.keys() - fields.keys():
             hint = "".join(f"did you mean {name}? " for name in difflib.get_close_matches(key, fields, 1))
             raise DownlookError(f"--set {key}", f"not a setting of {self.name}; {hint}`downlook methods` lists them")
@@ -122,8 +145,16 @@ class Method:
             raise DownlookError(subject, fault["msg"]) from error
 
 
+def tidy_keys(given: Mapping[str, object]) -> dict[str, object]:
+    return {key.strip().lower().replace("-", "_"): value for key, value in given.items()}
+
+
 def _as_meant(value: object, kind: Any) -> Any:
-    """A choice may be typed in any letter case, and is text even where it is a number."""
+    """A choice may be typed in any letter case and with any hyphens, and is text even where it is a number."""
     if getattr(kind, "__origin__", None) is Literal:
-        return next((choice for choice in kind.__args__ if str(choice) == str(value).strip().lower()), value)
+        return next((choice for choice in kind.__args__ if _letters(choice) == _letters(value)), value)
     return str(value) if kind is str else value
+
+
+def _letters(value: object) -> str:
+    return re.sub(r"[\s_-]", "", str(value).lower())

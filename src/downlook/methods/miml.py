@@ -8,7 +8,8 @@ from pydantic import Field
 from torch import Tensor
 from torch.optim import SGD, Optimizer
 
-from downlook.methods.method import Batch, Learner, MethodSettings, default
+from downlook.methods.actions import ActionSettings
+from downlook.methods.method import Batch, Learner, default
 from downlook.models import multi_instance
 from downlook.models.miml import MimlHead, Pooling, grad_cam, split_into_instances
 from downlook.records import Array, Labels, Progress
@@ -16,7 +17,7 @@ from downlook.records import Array, Labels, Progress
 TRUNK_FILE = "trunk.safetensors"
 
 
-class Settings(MethodSettings):
+class Settings(ActionSettings):
     epochs: int = default("epochs", 50)
     batch_size: int = default("batch_size", 32)
     learning_rate: float = default("learning_rate", 0.01)

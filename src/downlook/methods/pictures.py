@@ -41,13 +41,3 @@ def load_imagenet(backbone: nn.Module, name: str, progress: Progress) -> None:
             name, "its weights are not to be had from the model hub; --set pretrained=no does without"
         ) from error
     backbone.load_state_dict(read_checkpoint(weights), strict=False)
-
-
-def dropped_at(epoch: float, epochs: int, shares: tuple[float, ...]) -> float:
-    """A paper's step schedule, stretched to any number of epochs: a tenth from each of these shares of them on."""
-    return 0.1 ** sum(epoch >= share * epochs for share in shares)
-
-
-def epochs_for(seen: int, count: int, most: int) -> int:
-    """As many as show the network about `seen` examples, so that a CPU takes minutes and not days."""
-    return min(max(round(seen / count), 1), most)

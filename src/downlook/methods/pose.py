@@ -11,8 +11,8 @@ from torch.nn import functional
 from torch.optim import AdamW, Optimizer
 
 from downlook.geometry.joints import MOST_PEOPLE, group_by_tags, peaks_of, pose_nms
-from downlook.methods.method import Batch, Learner, default, same_as
-from downlook.methods.pictures import PictureSettings, ResNet, dropped_at, epochs_for, load_imagenet
+from downlook.methods.method import Batch, Learner, default, dropped_at, epochs_for, same_as
+from downlook.methods.pictures import PictureSettings, ResNet, load_imagenet
 from downlook.models.fastpose import FastPose
 from downlook.models.heat_maps import gaussians, heat_loss
 from downlook.models.higherhrnet import HigherHrnet, tag_loss

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim import SGD, Adam, Optimizer
 
-from downlook.methods.method import Batch, Learner, default, same_as
-from downlook.methods.pictures import CropSettings, ResNet, dropped_at, epochs_for, load_imagenet
+from downlook.methods.method import Batch, Learner, default, dropped_at, epochs_for, same_as
+from downlook.methods.pictures import CropSettings, ResNet, load_imagenet
 from downlook.models.reid import BagOfTricks, Pcb, hard_triplet_loss
 from downlook.records import Labels, Progress
 

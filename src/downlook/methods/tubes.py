@@ -9,7 +9,8 @@ from torch.optim import Adam, Optimizer
 
 from downlook.actions.descriptions import PARTS
 from downlook.errors import DownlookError
-from downlook.methods.method import Batch, Learner, MethodSettings, default
+from downlook.methods.actions import ActionSettings
+from downlook.methods.method import Batch, Learner, default
 from downlook.models import multi_instance
 from downlook.models.tube_head import TubeHead
 from downlook.records import Array, Labels, Progress
@@ -19,7 +20,7 @@ _SAY_OF = {"look": 1.0, "pace": 0.4, "track": 0.4, "flow": 1.5, "company": 0.5, 
 _RIVALRY_DECAY = 0.05
 
 
-class Settings(MethodSettings):
+class Settings(ActionSettings):
     epochs: int = default("epochs", 60)
     learning_rate: float = default("learning_rate", 0.1)
     weight_decay: float = default("weight_decay", 0.03)
@@ -70,9 +71,7 @@ class Tubes(Learner[Settings]):
 
     def forward(self, batch: Batch, phase: int) -> Tensor:
         scores, present = self._scores(batch), batch["present"]
-        # Eq. 7 without its division by the count: one person's wave is as much a wave in a long or crowded clip.
-        pooled = multi_instance.lse_pool(scores, present, self.settings.r)
-        pooled = (pooled + present.sum(1, keepdim=True).clamp(min=1).log() / self.settings.r) * self.is_action
+        pooled = multi_instance.sum_pool(scores, present, self.settings.r) * self.is_action
         losses = multi_instance.tag_loss(pooled, batch["tags"], batch["known"], self.labels.exclusive)
         # A prior: the more clips there are, the less it counts.
         decay = self.settings.weight_decay * self.network.weight.square().sum()
@@ -96,4 +95,4 @@ class Tubes(Learner[Settings]):
         with torch.autocast(tubes.device.type, enabled=False):  # descriptions differ in their third digit
             evidence = self.network(tubes[present])
             scores = evidence if self.labels.exclusive else self.network.log_odds(evidence)
-        return scores.new_zeros(*present.shape, scores.shape[1]).masked_scatter(present[..., None], scores)
+        return multi_instance.in_bags(scores, present)

@@ -38,6 +38,16 @@ def lse_pool(scores: Tensor, present: Tensor, r: float) -> Tensor:
     return _or_absent((_padded_with_absence(r * scores, present).logsumexp(1) - _counts(present).log()) / r, present)
 
 
+def sum_pool(scores: Tensor, present: Tensor, r: float) -> Tensor:
+    """Eq. 7 without its division by the count: one person's wave is as much a wave in a long or crowded clip."""
+    return lse_pool(scores, present, r) + _counts(present).log() / r
+
+
+def in_bags(scores: Tensor, present: Tensor) -> Tensor:
+    """From the scores of the present instances alone, (instances, classes)."""
+    return scores.new_zeros(*present.shape, scores.shape[1]).masked_scatter(present[..., None], scores)
+
+
 def attention_pool(scores: Tensor, present: Tensor, attention: Tensor) -> Tensor:
     """`attention` is a logit for each instance, (bags, instances, 1)."""
     return _or_absent((_padded_with_absence(attention, present).softmax(1) * scores).sum(1), present)

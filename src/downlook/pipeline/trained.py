@@ -11,15 +11,19 @@ from downlook.actions.descriptions import DescriptionScorer
 from downlook.actions.heat import HeatScorer
 from downlook.actions.panorama import PanoramaClipper
 from downlook.actions.scorer import Scorer
+from downlook.actions.skeletons import SkeletonScorer
+from downlook.actions.videos import TubeVideoScorer, WholeVideoScorer
 from downlook.errors import SetupError
 from downlook.geometry.camera import Camera
+from downlook.geometry.skeletons import Skeleton, network_input
 from downlook.geometry.views import resized
 from downlook.methods.miml import TRUNK_FILE
 from downlook.methods.model_folder import Model, load_model
+from downlook.methods.skeletons import SkeletonSettings
 from downlook.people.appearance import AttributeReader
 from downlook.people.pose import PoseEstimator
 from downlook.pipeline.networks import Networks
-from downlook.records import Array, Image, Progress
+from downlook.records import JOINTS, Array, Image, Progress
 from downlook.runtime.devices import Device
 
 
@@ -33,8 +37,44 @@ def _by_panorama(model: Model, learner: Any, networks: Networks, camera: Camera)
     return HeatScorer(PanoramaClipper(camera, trunk, height_px, every_s), learner.localize, camera)
 
 
+def _by_video(model: Model, learner: Any, networks: Networks, camera: Camera) -> Scorer:
+    settings, localize = learner.settings, learner.to(networks.device.name).localize
+    if settings.view == "tubes":
+        return TubeVideoScorer(localize, settings.moments(None), settings.size, camera)
+    return WholeVideoScorer(localize, settings.moments(None), settings.size, settings.window_s, camera)
+
+
+def _by_skeletons(model: Model, learner: Any, networks: Networks, camera: Camera) -> Scorer:
+    settings, pose, device = learner.settings, networks.pose, networks.device.name
+    joints, up = [JOINTS.index(name) for name in settings.skeleton.joints], settings.skeleton.up
+
+    def estimate(picture: Image, boxes: Array) -> tuple[Array, Array]:
+        return pose.in_views(picture, [pose.view_of(box) for box in boxes], camera)
+
+    def predict(sequence: Array) -> Array:
+        as_trained = sequence[: settings.people, :, joints] * [1, -up[1]]
+        prepared = network_input(as_trained, settings.skeleton, settings.people, settings.frames)
+        return learner.to(device).predict({"joints": torch.from_numpy(prepared)[None].to(device)})[0].cpu().numpy()
+
+    return SkeletonScorer(estimate, predict, settings.window_s, camera)
+
+
+def _check_joints(folder: Path, skeleton: Skeleton) -> None:
+    unknown = [name for name in skeleton.joints if name not in JOINTS]
+    faults = [f"joints such as {', '.join(unknown[:3])}"] * bool(unknown) + ["3D"] * (skeleton.dimensions != 2)
+    if faults:
+        own = f"{len(skeleton.joints)} joints do not match those of --pose, which are COCO's 17 in 2D"
+        raise SetupError(folder, f"its {own}: it needs {' and '.join(faults)}")
+
+
 _OPTIONS = {"actions": "--model", "pose": "--pose-model", "attributes": "--attribute-model"}
-_SCORERS = {"tubes": _by_tubes, "panorama": _by_panorama}
+_SCORERS = {
+    "tubes": _by_tubes,
+    "panorama": _by_panorama,
+    "video": _by_video,
+    "guided-video": _by_video,
+    "skeletons": _by_skeletons,
+}
 
 
 def _model_for(task: str, folder: Path) -> Model:
@@ -74,6 +114,8 @@ def trained_scorer_for(folder: Path, networks: Networks) -> tuple[Sequence[str],
     """The model's actions, and what makes the scorer of one input."""
     model = _model_for("actions", folder)
     learner = model.load_learner()
+    if isinstance(model.settings, SkeletonSettings):
+        _check_joints(folder, model.settings.skeleton)
 
     def scorer_for(camera: Camera) -> Scorer:
         scorer = _SCORERS[model.method.feed](model, learner, networks, camera)

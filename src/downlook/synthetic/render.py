@@ -55,6 +55,11 @@ class Renderer:
         return self.draw([actor.at(time_s, at.height_m) for actor in self.scene.actors], at)
 
     def draw(self, moments: Sequence[Moment | None], at: Viewpoint) -> tuple[Image, list[Truth]]:
+        picture, _, truths = self.draw_with_depth(moments, at)
+        return picture, truths
+
+    def draw_with_depth(self, moments: Sequence[Moment | None], at: Viewpoint) -> tuple[Image, Array, list[Truth]]:
+        """Depth is in metres along each pixel's ray."""
         colours, depth_m = self._paint_ground(at) if self.scene.flight else map(np.copy, self._room)
         drawn = []
         for number, moment in enumerate(moments):
@@ -74,7 +79,7 @@ class Renderer:
             if len(where)
         ]
         width, height = self.scene.camera.lens.size_px
-        return cv2.GaussianBlur(colours.reshape(height, width, 3), (3, 3), 0.6), truths
+        return cv2.GaussianBlur(colours.reshape(height, width, 3), (3, 3), 0.6), depth_m.reshape(height, width), truths
 
     def _truth(self, number: int, moment: Moment, waist: Array, where: Array, visible: float) -> Truth:
         box = enclose_in_picture(self._rays[where], unit(waist), unit(waist - 0.05 * DOWN), self.scene.camera)

@@ -12,6 +12,7 @@ from downlook.records import ATTRIBUTES, JOINTS, Image
 from downlook.synthetic.figures import POSES, Colour, Outfit, Pose, build_figure
 from downlook.synthetic.render import Renderer, Truth
 from downlook.synthetic.scenes import Moment, Scene, Viewpoint, drone_camera, place
+from downlook.synthetic.uav_actions import ACTIONS, write_sample
 
 _COLOURS: dict[str, Colour] = {
     "red": (200, 35, 35),
@@ -36,11 +37,14 @@ class Subject:
     outfit: Outfit
 
     def code(self, frame: int) -> str:
+        return f"{self.sample_code(0)}_{frame}"
+
+    def sample_code(self, action: int) -> str:
         """With no second person, and at midnight on New Year's Day."""
         n = {name: values.index(self.attributes[name]) + 1 for name, values in ATTRIBUTES.items()}
         person = f"P{self.number:03}S00G{n['gender']}0B{n['backpack'] % 5}0H{n['hat'] % 5}0"
         clothes = f"UC{n['upper_colour']:02}{n['upper_style']}000LC{n['lower_colour']:02}{n['lower_style']}000"
-        return f"{person}{clothes}A000R0_01010000_{frame}"
+        return f"{person}{clothes}A{action:03}R0_01010000"
 
 
 def random_subject(number: int, rng: np.random.Generator) -> Subject:
@@ -111,8 +115,20 @@ def _pose_labels(truths: list[Truth]) -> dict[str, object]:
     return {"completions": [{"result": items} for items in named]}
 
 
-def write_miniature(root: Path, subjects: int = 24, crops_each: int = 6, pose_frames: int = 120, seed: int = 0) -> None:
-    """The pose, attribute and re-identification parts. A quarter of the people and frames are for testing."""
+def write_action_clips(root: Path, actors: int, seed: int = 0) -> None:
+    """Each actor does six actions. Their numbers count from 0, so the real protocols split them."""
+    for number in range(actors):
+        rng = np.random.default_rng((seed, number))
+        subject = random_subject(number, rng)
+        for action in ACTIONS:
+            write_sample(root, subject.sample_code(action), action, subject.outfit, rng)
+
+
+def write_miniature(
+    root: Path, subjects: int = 24, crops_each: int = 6, pose_frames: int = 120, seed: int = 0, actors: int = 12
+) -> None:
+    """All four tasks. About a quarter of the people and frames are for testing."""
+    write_action_clips(root / "ActionRecognition", actors, seed)
     rng = np.random.default_rng(seed)
 
     def write(folder: str, name: str, picture: Image) -> None:

@@ -4,8 +4,8 @@ import hashlib
 import os
 import uuid
 import zipfile
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -20,6 +20,12 @@ Arrays = Mapping[str, Array]
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+def version_of(path: Path) -> tuple[int, int]:
+    """Changes when the file does, and costs no reading."""
+    facts = path.stat()
+    return facts.st_size, facts.st_mtime_ns
 
 
 def content_of(path: str | os.PathLike[str]) -> str:
@@ -50,10 +56,16 @@ def cached(path: Path, compute: Callable[[], Arrays]) -> Arrays:
         return dict(stored)
     arrays = compute()
     draft = path.with_suffix(f".{uuid.uuid4().hex}.npz")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)  # it tells of the footage
+    with writing_cache(path):
         np.savez(draft, allow_pickle=False, **arrays)
         draft.replace(path)
+    return arrays
+
+
+@contextmanager
+def writing_cache(path: Path) -> Iterator[None]:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)  # it tells of the footage
+        yield
     except OSError as error:
         raise SetupError(cache_root(), f"{error.strerror}; set DOWNLOOK_CACHE to another folder") from error
-    return arrays

@@ -3,9 +3,9 @@
 import itertools
 import math
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,8 @@ class Examples:
     """Threads that load examples, where that is work."""
     kin: tuple[Array, int] | None = None
     """Each example's identity, and how many examples of one identity go into a batch together."""
+    found: Mapping[str, object] = field(default_factory=dict)
+    """The values of those of the method's settings that the training data decide."""
 
     def of(self, items: Sequence[int]) -> Array:
         return np.flatnonzero(np.isin(self.owners, items))

@@ -59,8 +59,9 @@ def fit(
         plain = load_batches(examples, _in_order(rows, settings.batch_size), None, torch.device("cpu"))
         learner.begin(plain, {name: hint[0] for name, hint in stack_padded([examples.hints()]).items()}, job.progress)
     for layer in learner.modules():
-        if isinstance(layer, torch.nn.Conv2d):  # pictures arrive that way, and a step is a quarter faster for it
-            layer.weight.data = layer.weight.data.contiguous(memory_format=torch.channels_last)
+        if isinstance(layer, torch.nn.Conv2d | torch.nn.Conv3d):  # pictures arrive that way, and it is a quarter faster
+            order = torch.channels_last if layer.weight.ndim == 4 else torch.channels_last_3d
+            layer.weight.data = layer.weight.data.contiguous(memory_format=order)
     stepper, *optimizers = accelerator.prepare(learner, *learner.optimizers())
     base_rates = [[group["lr"] for group in optimizer.param_groups] for optimizer in optimizers]
     stateful = [learner, *optimizers, *filter(None, [accelerator.scaler])]
@@ -79,6 +80,7 @@ def fit(
         whole = shuffled_batches(examples, rows, share * accelerator.num_processes, np.random.default_rng(seed[:2]))
         own = [batch.reshape(-1, share)[accelerator.process_index] for batch in whole]
         stepper.train()
+        learner.start_epoch(epoch)
         total = torch.zeros((), device=accelerator.device)
         for step, batch in enumerate(load_batches(examples, own, seed, accelerator.device)):
             _set_rates(optimizers, base_rates, learner.rate(epoch + step / len(own)))
@@ -86,6 +88,8 @@ def fit(
                 learner.zero_grad()
                 loss = stepper(batch, phase)
                 accelerator.backward(loss)
+                if learner.most_gradient:
+                    accelerator.clip_grad_norm_(learner.parameters(), learner.most_gradient)
                 optimizer.step()
                 total += loss.detach()
             job.progress("Training", (epoch + (step + 1) / len(own)) / epochs)

@@ -24,7 +24,7 @@ from downlook.training.clip_cache import Arrays, cached, content_of, entry
 
 _VERSION = 2
 """Raise it whenever calibration or tracking would give other results. All that is derived from tracks then goes too."""
-_NOBODY = "nobody is found"
+NOBODY = "nobody is found"
 _MOST_WARNINGS = 5
 _POINT_REACH = 0.9  # in box sizes from the centre
 _POINT_PATIENCE_S = 1.0
@@ -40,7 +40,7 @@ class Tracked:
     def doubts(self) -> list[str]:
         """Why the clip may teach less than its user expects."""
         is_empty = self.person_meant() == 0 or not len(self.stored["rows"])
-        return self.stored["warnings"].tolist() + [_NOBODY] * is_empty
+        return self.stored["warnings"].tolist() + [NOBODY] * is_empty
 
     def stretches(self, watch: Callable[[Iterable[Frame]], Iterable[Frame]] = iter) -> Iterator[Stretch]:
         """What the tracker gave, with the frames read again. They pass through `watch` first."""
@@ -150,11 +150,11 @@ class ClipTracker:
 
 def report_doubts(clips: Sequence[Clip], doubts: Sequence[Sequence[str]], warn: Warn) -> None:
     listed = [(clip, doubt) for clip, own in zip(clips, doubts, strict=True) for doubt in own]
-    damaged = [clip.fault(doubt) for clip, doubt in listed if doubt != _NOBODY]
+    damaged = [clip.fault(doubt) for clip, doubt in listed if doubt != NOBODY]
     for fault in damaged[:_MOST_WARNINGS]:
         warn(str(fault))
     if len(damaged) > _MOST_WARNINGS:
         warn(f"{len(damaged) - _MOST_WARNINGS} more clips are damaged")
-    if empty := [clip for clip, doubt in listed if doubt == _NOBODY and (clip.labels or clip.point_px)]:
+    if empty := [clip for clip, doubt in listed if doubt == NOBODY and (clip.labels or clip.point_px)]:
         where = "at its x,y" if empty[0].point_px else "in it"
-        warn(str(empty[0].fault(f"{_NOBODY} {where}" + f", nor in {len(empty) - 1} more clips" * (len(empty) > 1))))
+        warn(str(empty[0].fault(f"{NOBODY} {where}" + f", nor in {len(empty) - 1} more clips" * (len(empty) > 1))))

@@ -7,24 +7,31 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from downlook.errors import DownlookError
-from downlook.methods.method import Learner, Method
+from downlook.media.writing import write_picture
+from downlook.methods.gt_i3d import Settings as GuidedSettings
+from downlook.methods.method import Learner, Method, MethodSettings, tidy_keys
 from downlook.methods.model_folder import Model, save_model
 from downlook.methods.table import find_method
 from downlook.pipeline.settings import Settings
-from downlook.records import Progress, Warn, no_progress, no_warning
+from downlook.records import Labels, Progress, Warn, no_progress, no_warning
 from downlook.training.charts import write_curves, write_evaluation
 from downlook.training.clip_cache import digest
+from downlook.training.examples import Examples, load_batches
 from downlook.training.feeds import FEEDS
+from downlook.training.guide import guide_stream
 from downlook.training.job import Job
 from downlook.training.loop import Validation, fit, predict
 from downlook.training.model_place import check_place, draft_model, working_on, workspace_of
 from downlook.training.tasks import TASKS
+from downlook.training.tasks.actions import suited_method
 from downlook.training.verdict import Evaluation
 
 Data = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+_ILLUSTRATED = 4
 
 
 def train(
@@ -46,15 +53,15 @@ def train(
 
         model = downlook.train("labels.csv", "hall-model", settings={"epochs": 100})
     """
-    paths, folder = as_paths(data), Path(out)
-    chosen = find_method(method or default_method(paths[0]))
-    chosen.choose(settings or {})  # a mistake in them is reported before any work
+    paths, folder, given = as_paths(data), Path(out), tidy_keys(settings or {})
+    chosen = find_method(method or default_method(paths[0], given))
+    asked = chosen.choose(given)  # a mistake in them is reported before any work
     job = Job(Settings(**footage), progress, tell, warn)
     if job.accelerator.is_main_process:
         check_place(folder, overwrite)
-    items = TASKS[chosen.task].read(paths, "train", job)
+    items = TASKS[chosen.task].read(paths, "train", asked, job)
     with working_on(folder) if job.accelerator.is_main_process else nullcontext():
-        model = _train(chosen, settings or {}, items, folder, overwrite, job)
+        model = _train(chosen, given, items, folder, overwrite, job)
     job.accelerator.wait_for_everyone()
     return model
 
@@ -69,43 +76,55 @@ def as_paths(data: Data) -> list[Path]:
     return paths
 
 
-def default_method(data: Path) -> str:
-    """What has no table of clips and no published layout is taken for a folder of videos for each class."""
-    if name := TASKS["actions"].default_method(data):
+def default_method(data: Path, given: Mapping[str, object]) -> str:
+    """What has no table of clips and no published layout is taken for a folder of clips for each class."""
+    if name := TASKS["actions"].default_method(data, given):
         return name
-    suited = {task_name: name for task_name, task in TASKS.items() if (name := task.default_method(data))}
+    suited = {task_name: name for task_name, task in TASKS.items() if (name := task.default_method(data, given))}
     if len(suited) > 1:
         raise DownlookError(data, f"holds data for {' and '.join(suited)}; name the folder of one, or give --method")
-    return next(iter(suited.values()), "tubes")
+    return next(iter(suited.values()), None) or suited_method(data, given)
 
 
 def _train(
     method: Method, given: Mapping[str, object], items: list[Any], out: Path, overwrite: bool, job: Job
 ) -> Model:
     task = TASKS[method.task]
-    settings, labels = method.choose(given, job.has_gpu, len(items)), task.labels(items)
+    settings, labels = method.choose({**given, **task.choices_in(items)}, job.has_gpu, len(items)), task.labels(items)
     held = task.hold_out(items, settings.validation, settings.seed)
     kept = sorted(set(range(len(items))) - set(held))
     machine = f"{job.accelerator.num_processes} × " * (job.accelerator.num_processes > 1)
     machine += torch.cuda.get_device_name() if job.has_gpu else f"{job.cores} CPU cores"
     job.tell(f"Training {method.name} on {machine}: {len(kept)} {task.noun}, and {len(held)} for validation")
-    job.tell("Settings: " + " ".join(f"{key}={value}" for key, value in settings.model_dump().items() if value != ""))
+    job.tell("Settings: " + " ".join(f"{key}={value}" for key, value in settings.__repr_args__() if value != ""))
     if labels.background:
         job.tell(f"The class {labels.background} is taken to mean that none of the others happens")
     if settings.validation and not held:
         job.warn(f"too few {task.noun} to set any aside for validation, so the last epoch is kept")
 
     examples = FEEDS[method.feed](items, settings, labels, None, job)
+    settings = settings.model_copy(update=examples.found)
+    run = digest(method.name, settings.model_dump(), items, examples.content)
+    checkpoint = workspace_of(out) / f"{run}.pt"
+
+    def learn_guide(method: Method, settings: MethodSettings, clips: list[Any]) -> Learner[Any]:
+        learner, own = _seeded(method, settings, labels), FEEDS[method.feed](clips, settings, labels, None, job)
+        fit(learner, own, own.of(range(len(clips))), settings.epochs, None, checkpoint.with_stem(f"{run}-guide"), job)
+        return learner
+
+    is_guided = isinstance(settings, GuidedSettings) and settings.guidance
+    guide = guide_stream([items[index] for index in kept], settings, learn_guide, job) if is_guided else None
+
+    def new_learner() -> Learner[Any]:
+        learner = _seeded(method, settings, labels)
+        if guide:
+            learner.guide = guide
+        return learner
 
     def judge(learner: Learner[Any], among: list[int]) -> Evaluation:
         return task.judge([items[index] for index in among], predict(learner, examples, among, job), labels, None)
 
-    def new_learner() -> Learner[Any]:
-        torch.manual_seed(settings.seed)
-        return method.learner(settings, labels)
-
-    run = digest(method.name, settings, items, examples.content)
-    checkpoint, learner = workspace_of(out) / f"{run}.pt", new_learner()
+    learner = new_learner()
     validation = Validation(lambda now: judge(now, held).figures, 0.25 / math.sqrt(len(held))) if held else None
     history = fit(learner, examples, examples.of(kept), settings.epochs, validation, checkpoint, job)
     evaluation = judge(learner, held or kept)
@@ -124,4 +143,18 @@ def _train(
             save_model(model, learner, draft)
             write_curves(draft, history.curves, history.picked_epoch)
             write_evaluation(draft, evaluation)
+            _illustrate(draft, learner, examples, job)
     return model
+
+
+def _seeded(method: Method, settings: MethodSettings, labels: Labels) -> Learner[Any]:
+    torch.manual_seed(settings.seed)
+    return method.learner(settings, labels)
+
+
+def _illustrate(folder: Path, learner: Learner[Any], examples: Examples, job: Job) -> None:
+    rows = np.unique(np.linspace(0, len(examples.owners) - 1, _ILLUSTRATED).astype(int))
+    with torch.no_grad():
+        for batch in load_batches(examples, [rows], None, job.accelerator.device):
+            for name, picture in learner.eval().illustrations(batch).items():
+                write_picture(folder / name, picture)

@@ -15,6 +15,7 @@ from downlook.methods.pictures import CropSettings
 from downlook.methods.reid import ReidSettings
 from downlook.people.likeness import LIKENESS_MODEL
 from downlook.records import Array, Image, Labels
+from downlook.training.clip_cache import version_of
 from downlook.training.examples import Example, Examples
 from downlook.training.job import Job
 from downlook.training.tasks.attributes import value_numbers
@@ -40,7 +41,7 @@ def likeness_examples(
         return {"views": views[row], "target": targets[row]}
 
     preprocessing = {"descriptor": LIKENESS_MODEL, "descriptor_version": 1}
-    return Examples(np.arange(len(crops)), load, preprocessing, versions_of(paths), kin=(targets, 4))
+    return Examples(np.arange(len(crops)), load, preprocessing, list(map(version_of, paths)), kin=(targets, 4))
 
 
 def attribute_examples(
@@ -62,11 +63,9 @@ def _crop_examples(paths: Sequence[Path], targets: Array, settings: CropSettings
                 _erase_a_patch(picture, rng)
         return {"picture": picture, "target": targets[row]}
 
-    return Examples(np.arange(len(paths)), load, {"size_px": size_px}, versions_of(paths), workers=job.workers)
-
-
-def versions_of(paths: Sequence[Path]) -> list[tuple[int, int]]:
-    return [(facts.st_size, facts.st_mtime_ns) for facts in map(Path.stat, paths)]
+    return Examples(
+        np.arange(len(paths)), load, {"size_px": size_px}, list(map(version_of, paths)), workers=job.workers
+    )
 
 
 def recoloured(picture: Image, strength: float, rng: np.random.Generator) -> Image:

@@ -11,8 +11,9 @@ from downlook.media.pictures import read_crop
 from downlook.methods.pose import PoseSettings, TopDownSettings
 from downlook.people.pose import POSE_MARGIN
 from downlook.records import JOINTS, Array, Image, Labels
+from downlook.training.clip_cache import version_of
 from downlook.training.examples import Example, Examples, Load
-from downlook.training.feeds.pictures import recoloured, versions_of
+from downlook.training.feeds.pictures import recoloured
 from downlook.training.job import Job
 
 _MIRRORED = [0, *(joint + (1 if joint % 2 else -1) for joint in range(1, len(JOINTS)))]
@@ -63,7 +64,7 @@ def picture_pose_examples(
 
 
 def _examples(owners: Array, load: Load, pictures: Sequence[PosePicture], settings: PoseSettings, job: Job) -> Examples:
-    content = versions_of([picture.path for picture in pictures])
+    content = [version_of(picture.path) for picture in pictures]
     return Examples(owners, load, {"size_px": (settings.width, settings.height)}, content, workers=job.workers)
 
 

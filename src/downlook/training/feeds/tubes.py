@@ -29,7 +29,7 @@ def tube_examples(clips: Sequence[Clip], settings: Settings, labels: Labels, mod
         return {"tubes": tubes, "doubts": np.array(tracked.doubts(), str)}
 
     def bag_of(clip: Clip) -> Arrays:
-        return cached(entry(f"tubes-{VERSION}", tracker.key(clip), clip.point_px), lambda: describe(clip))
+        return cached(entry(f"tubes-{VERSION}.1", tracker.key(clip), clip.point_px), lambda: describe(clip))
 
     bags = job.map_cached("Reading the clips", bag_of, clips)
     if model is None and not any(len(bag["tubes"]) for bag in bags):

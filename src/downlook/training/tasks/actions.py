@@ -1,5 +1,6 @@
 """Actions, from tagged clips."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,9 +11,13 @@ from scipy.special import expit, logit
 
 from downlook.actions.events import START_SCORE
 from downlook.actions.phrases import LONGEST_ACTION, MOST_ACTIONS
-from downlook.datasets.clip_sets import labels_table_of, read_clips
+from downlook.datasets.clip_sets import is_clip_set, list_clips, read_clips
 from downlook.datasets.clips import Clip, check_footage
+from downlook.datasets.frames import is_depth
 from downlook.errors import DownlookError
+from downlook.methods.actions import ActionSettings
+from downlook.methods.skeletons import SkeletonSettings
+from downlook.methods.table import METHODS
 from downlook.records import Array, Labels, Warn
 from downlook.training.job import Job
 from downlook.training.tasks.task import Part, Task, hold_out_groups
@@ -26,16 +31,26 @@ _CLIPS_TO_TRUST = 10  # with this many of a class, its threshold moves halfway f
 class Actions(Task[Clip]):
     noun = "clips"
 
-    def default_method(self, data: Path) -> str | None:
-        return "tubes" if labels_table_of(data) else None
+    def default_method(self, data: Path, given: Mapping[str, object]) -> str | None:
+        """What has no table and no published layout may yet be another task's, so `suited_method` gets it last."""
+        return suited_method(data, given) if is_clip_set(data) else None
 
-    def read(self, data: Sequence[Path], part: Part, job: Job) -> list[Clip]:
-        clips = [replace(clip, fps=clip.fps or job.settings.fps) for clip in read_clips(data, part)]
-        if missing := [clip for clip in clips if not clip.path.exists()]:
+    def read(self, data: Sequence[Path], part: Part, settings: ActionSettings, job: Job) -> list[Clip]:
+        clips = read_clips(data, part, settings.modality, settings.protocol)
+        clips = [replace(clip, fps=clip.fps or job.settings.fps) for clip in clips] if job.settings.fps else clips
+        if missing := [clip for clip in clips if not os.path.exists(clip.path)]:
             others = f"; {len(missing) - 1} more of the listed clips are missing too" * (len(missing) > 1)
             raise missing[0].fault(f"no such file or folder{others}")
-        job.map("Checking the clips", check_footage, clips)
+        takes_skeletons = isinstance(settings, SkeletonSettings)
+        if other := next((clip for clip in clips if clip.is_skeleton != takes_skeletons), None):
+            kinds = ("a video", "skeletons", "tubes") if takes_skeletons else ("skeletons", "video", "ctr-gcn")
+            raise other.fault("holds {}, but the method takes {}; train {} on it instead".format(*kinds))
+        if not takes_skeletons:
+            job.map("Checking the clips", check_footage, clips)
         return clips
+
+    def choices_in(self, items: Sequence[Clip]) -> dict[str, object]:
+        return {name: value for name in ("modality", "protocol") for clip in items if (value := getattr(clip, name))}
 
     def labels(self, items: Sequence[Clip]) -> Labels:
         classes = tuple(sorted({label for clip in items for label in clip.labels}))
@@ -127,6 +142,20 @@ class Actions(Task[Clip]):
         predictions, doubts = zip(*job.map("Scoring the clips", score, items), strict=True)
         report_doubts(items, doubts, job.warn)
         return labels, list(predictions)
+
+
+def suited_method(data: Path, given: Mapping[str, object]) -> str:
+    """The paper's for UAV-Human's videos. Depth shows the detector too little, so the whole picture is learned."""
+    asked = METHODS["tubes"].choose({key: given[key] for key in given.keys() & {"modality", "protocol"}}).model_dump()
+    clips = list_clips(data, asked["modality"], asked["protocol"])
+    first = next((clip for clip in clips if clip.split != "test"), clips[0] if clips else None)
+    if first is None or first.is_skeleton:
+        return "ctr-gcn"
+    if "depth" in (first.modality, asked["modality"]) or is_depth(first):
+        return "tsn"
+    if first.modality:
+        return "gt-i3d" if any(clip.guide for clip in clips) else "i3d"
+    return "tubes"
 
 
 def tags_of(clip: Clip, labels: Labels) -> tuple[Array, Array]:

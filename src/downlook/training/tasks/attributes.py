@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,10 +19,10 @@ _CLASSES = tuple(f"{name}: {value}" for name, values in ATTRIBUTES.items() for v
 class Attributes(Task[AttributeCrop]):
     noun = "pictures"
 
-    def default_method(self, data: Path) -> str | None:
+    def default_method(self, data: Path, given: Mapping[str, object]) -> str | None:
         return "attributes" if attributes_root(data) else None
 
-    def read(self, data: Sequence[Path], part: Part, job: Job) -> list[AttributeCrop]:
+    def read(self, data: Sequence[Path], part: Part, settings: Any, job: Job) -> list[AttributeCrop]:
         return [crop for path in data for crop in read_attribute_crops(path, part)]
 
     def labels(self, items: Sequence[AttributeCrop]) -> Labels:

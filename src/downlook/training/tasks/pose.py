@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,10 +19,10 @@ _SIGMAS = np.array([26, 25, 25, 35, 35, 79, 79, 72, 72, 62, 62, 107, 107, 87, 87
 class Pose(Task[PosePicture]):
     noun = "pictures"
 
-    def default_method(self, data: Path) -> str | None:
+    def default_method(self, data: Path, given: Mapping[str, object]) -> str | None:
         return "fastpose" if pose_root(data) else None
 
-    def read(self, data: Sequence[Path], part: Part, job: Job) -> list[PosePicture]:
+    def read(self, data: Sequence[Path], part: Part, settings: Any, job: Job) -> list[PosePicture]:
         return [picture for path in data for picture in read_pose_pictures(path, part, job.warn)]
 
     def labels(self, items: Sequence[PosePicture]) -> Labels:

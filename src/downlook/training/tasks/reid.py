@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -23,10 +24,10 @@ _MOST_TO_FIT_ON = 3_000
 class Reid(Task[PersonCrop]):
     noun = "pictures"
 
-    def default_method(self, data: Path) -> str | None:
+    def default_method(self, data: Path, given: Mapping[str, object]) -> str | None:
         return "likeness" if reid_root(data) else None
 
-    def read(self, data: Sequence[Path], part: Part, job: Job) -> list[PersonCrop]:
+    def read(self, data: Sequence[Path], part: Part, settings: Any, job: Job) -> list[PersonCrop]:
         if len(data) > 1:
             raise DownlookError(data[1], "two data sets number their people alike, so give only one")
         roles: tuple[Role, ...] = ("train",) if part == "train" else ("query", "gallery")

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 import numpy as np
 
@@ -19,11 +19,15 @@ class Task(Protocol[Item]):
     noun: str
     """For its items, in the plural."""
 
-    def default_method(self, data: Path) -> str | None:
-        """The method that suits `data`, or None where that is not this task's kind of data."""
+    def default_method(self, data: Path, given: Mapping[str, object]) -> str | None:
+        """The method that suits `data` and the `given` settings, or None where that is not this task's kind of data."""
 
-    def read(self, data: Sequence[Path], part: Part, job: Job) -> list[Item]:
-        """Checked as far as can be done quickly. Nothing of the other part is opened."""
+    def read(self, data: Sequence[Path], part: Part, settings: Any, job: Job) -> list[Item]:
+        """Checked as far as can be done quickly. Nothing of the other part is opened. `settings` are the method's."""
+
+    def choices_in(self, items: Sequence[Item]) -> dict[str, object]:
+        """What settings left at `auto` came to, so that `evaluate` reads the same data."""
+        return {}
 
     def labels(self, items: Sequence[Item]) -> Labels: ...
 
