@@ -29,6 +29,7 @@ from downlook.live import archive
 from downlook.live.addresses import parse_address
 from downlook.live.calibration import Calibrator
 from downlook.live.clock import FrameClock
+from downlook.live.drops import Drops
 from downlook.live.feed import Feed
 from downlook.live.mqtt import Publisher, topic_level
 from downlook.live.outbox import Outbox
@@ -232,10 +233,18 @@ def test_a_slow_reader_gets_recent_frames_with_true_times(servers, tmp_path):
                 wait_for(lambda: camera.sent > sent + 4 * FPS, "four seconds of frames")
                 later = next(iter(feed))
     numbers = [round(frame.grey(8).mean() / 2) for frame in (first, later)]
-    assert feed.dropped == later.index - first.index - 1 == pytest.approx(numbers[1] - numbers[0] - 1, abs=1)
-    assert feed.dropped > FPS
+    assert FPS < later.index - first.index == pytest.approx(numbers[1] - numbers[0], abs=1)
     filmed_s = later.time_s + time.time() - time.monotonic() - camera.began_s
     assert filmed_s % 12 == pytest.approx(numbers[1] / FPS, abs=0.5)
+
+
+def test_dropped_frames_are_told_now_and_then():
+    said = []
+    drops = Drops("hall", said.append)
+    kept = [0, *range(30, 100), *range(100, 1000, 2)]
+    assert len(list(drops.watch(PictureFrame(index, index / FPS, None) for index in kept))) == len(kept)
+    assert said == [f"hall: cannot keep up; dropped {n} of its frames in {s} s" for n, s in ((1, 7), (301, 60))]
+    assert (drops.take_analysed(99), drops.take_analysed(109)) == (71, 5)
 
 
 def test_a_broker_needs_trust_and_the_right_login(servers, tmp_path, monkeypatch):
@@ -353,7 +362,13 @@ def test_a_kill_loses_no_message_and_the_next_run_makes_the_segment_whole(server
     with rtsp_server(tmp_path, PASSWORD) as server, mqtt_broker(tmp_path, PASSWORD) as broker:
         server.start()
         broker.start()
-        arguments = [f"rtsp://viewer:{PASSWORD}@{HOST}:{server.port}/hall?token=hunter", "-o", "out", "--site"]
+        arguments = [
+            f"rtsp://viewer:{PASSWORD}@{HOST}:{server.port}/hall?token=hunter",
+            "-o",
+            "out",
+            "--video",
+            "--site",
+        ]
         arguments += [
             site["site"],
             "--camera",
@@ -364,7 +379,7 @@ def test_a_kill_loses_no_message_and_the_next_run_makes_the_segment_whole(server
         name = f"{HOST}-{server.port}-hall"
         with Camera(server.port, encode(pacing, FPS), FPS), Subscriber(broker.port, PASSWORD) as subscriber:
             with command(work, *arguments):
-                wait_for(lambda: subscriber.payloads("/events/walking"), "an event")
+                wait_for(lambda: subscriber.payloads("/events/walking") and len(printed("alert")) > 2, "an event")
             wait_for(lambda: subscriber.payloads(f"downlook/{name}/status") == ["online", "offline"], "the last will")
             [left] = segments_in(work / "out" / name)
             with (left.folder / "tracks.csv").open() as table:
@@ -405,6 +420,11 @@ def test_a_kill_loses_no_message_and_the_next_run_makes_the_segment_whole(server
     whole = [(row.frame, row.cx) for row in segments[0].tracks()]
     assert len(rows) > 5 and whole[: len(rows) - 1] == [(int(row["frame"]), float(row["cx"])) for row in rows[:-1]]
     assert segments[0].events and segments[0].report.exists() and not list(work.rglob(".journal"))
+    last = json.loads((segments[-1].folder / "run.json").read_text())  # one person is in nearly every frame
+    analysed = last["input"]["frames"] - last["live"]["dropped_frames"]
+    assert 0.8 * analysed < len(list(segments[-1].tracks())) <= analysed
+    with av.open(segments[0].folder / "annotated.mp4") as video:
+        assert next(video.decode(video=0)).width == 320
     downlook.export(segments[0].folder, tmp_path / "tracks.txt", format="mot")
     assert len((tmp_path / "tracks.txt").read_text().splitlines()) == len(whole)
     for file in work.rglob("*"):

@@ -38,11 +38,10 @@ class Feed:
         self._packets = queue.SimpleQueue[tuple[av.Packet, float] | None]()
         self._frames, self._changed = deque[VideoFrame](), threading.Condition()
         self._is_closed = self._is_drained = False
-        self._taken, self._heard_s = -1, math.inf
+        self._heard_s = math.inf
         self._fault: DownlookError | None = None
         self.step_s = 0.04
         """Between frames, on average."""
-        self.dropped = 0
         self.cause = "stopped"
         """Why the frames ended."""
         self.is_refused = False
@@ -73,17 +72,14 @@ class Feed:
                 if not self._frames:
                     break
                 frame = self._frames.popleft()
-            self.dropped, self._taken = self.dropped + frame.index - self._taken - 1, frame.index
             yield frame
         if self._fault:
             raise self._fault
 
     def skip_backlog(self) -> None:
-        """Frames that nobody has asked for yet do not count as dropped."""
         with self._changed:
             if self._frames:
                 self._frames = deque([self._frames[-1]])
-                self._taken = self._frames[0].index - 1
 
     def _receive(self) -> None:
         decoder = None

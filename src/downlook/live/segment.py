@@ -43,7 +43,7 @@ class Segment(ExitStack):
         """`run` is what the stream has to add to `run.json`: `input.path`, `warnings`, and `live`."""
         super().__init__()
         self.folder, self._camera, self._run = folder, camera, analyzer.run_facts() | run
-        self._first, self._last, self._step_s = first.stretch.key_frame, first, 0.0
+        self._first, self._last, self._step_s, self._analysed = first.stretch.key_frame, first, 0.0, 0
         self.start_s, size_px = self._first.time_s, camera.lens.size_px
         self._recorder = self.enter_context(analyzer.recorder(folder, camera, start))
         self._journal = self.enter_context(Journal(folder, analyzer.site and fitted(analyzer.site, size_px)))
@@ -58,10 +58,10 @@ class Segment(ExitStack):
     def end_s(self) -> float:
         return end_of(self._last, self._step_s)
 
-    def add(self, findings: Findings, step_s: float, dropped: int) -> None:
-        """`dropped` is the number of frames since the last call."""
+    def add(self, findings: Findings, step_s: float, analysed: int) -> None:
+        """`analysed` is the number of the stretch's frames that were not dropped."""
         self._last, self._step_s = findings, step_s
-        self._run["live"]["dropped_frames"] += dropped
+        self._analysed += analysed
         self._recorder.add(findings)
         self._journal.add(findings, with_picture=self._recorder.shows(findings.stretch.key_frame))
         if self._write_frame:
@@ -89,6 +89,7 @@ class Segment(ExitStack):
     def _measure(self) -> None:
         self._run["input"]["fps"] = round(1 / self._step_s, 2)
         _measure(self._run, self._recorder, self._first.index, self.start_s, self._last)
+        self._run["live"]["dropped_frames"] = self._run["input"]["frames"] - self._analysed
 
 
 def end_of(findings: Findings, step_s: float) -> float:

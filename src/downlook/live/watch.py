@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,6 +19,7 @@ from downlook.live.addresses import Address, parse_address
 from downlook.live.calibration import Calibrator
 from downlook.live.clock import WallClock, as_text
 from downlook.live.cutting import Cutter
+from downlook.live.drops import Drops
 from downlook.live.feed import Feed
 from downlook.live.messages import Announcer, GapMessage, Message, StreamMessage
 from downlook.live.mqtt import Publisher, tls_context
@@ -37,7 +38,6 @@ _RETRY_REFUSED_S = 5.0
 _BEHIND_S = 0.2
 _CHECKPOINT_S = 2.0
 _TIDY_S = 60.0
-_DROPS_TOLD_S = 5.0, 60.0  # the first time, and after that
 _PATIENCE_FOR_EMPTY_S = 30.0
 
 
@@ -187,9 +187,9 @@ class _Watcher:
             self._warn(f"{self._name}: {warning}")
         self._warned = {*warnings}
         announcer, cutter = Announcer(self._name, self._clock.at), Cutter(self._plan.segment_s, stages.appearance)
-        drops, checkpoint_s, end_s = _Drops(feed, self._name, self._warn), -math.inf, None
+        drops, checkpoint_s, end_s = Drops(self._name, self._warn), -math.inf, None
         feed.skip_backlog()
-        frames = self._until_recalibrated(feed, calibrator)
+        frames = drops.watch(self._until_recalibrated(feed, calibrator))
         try:
             for found in stream_findings(
                 frames, feed.step_s, Calibration(camera), stages, lambda: feed.backlog_s > _BEHIND_S
@@ -199,7 +199,7 @@ class _Watcher:
                     self._send(message)
                 calibrator.has_people = bool(found.stretch.trails)
                 found, is_last = cutter.fit(found, feed.step_s)
-                segment.add(found, feed.step_s, drops.take())
+                segment.add(found, feed.step_s, drops.take_analysed(found.stretch.last_frame))
                 end_s = segment.end_s
                 if self._untold or is_last or end_s - checkpoint_s >= _CHECKPOINT_S:
                     segment.checkpoint(announcer.underway.values())
@@ -231,14 +231,12 @@ class _Watcher:
     def _open_segment(self, first: Findings, camera: Camera, warnings: list[str]) -> Segment:
         start, gap, notes = self._clock.at(first.stretch.key_frame.time_s), None, list(warnings)
         if self._gap:
-            gap = GapMessage(
-                camera=self._name, start=self._gap[0].astimezone(start.tzinfo), end=start, cause=self._gap[1]
-            )
+            gap = GapMessage(camera=self._name, start=self._gap[0].astimezone(UTC), end=start, cause=self._gap[1])
             notes.append(
                 f"nothing was watched for {(start - gap.start).total_seconds():.1f} s before this: {gap.cause}"
             )
         before = gap and {"start": as_text(gap.start), "end": as_text(gap.end), "cause": gap.cause}
-        live = {"camera": self._name, "dropped_frames": 0, "gap_before": before}
+        live = {"camera": self._name, "gap_before": before}
         run = {"input": {"path": str(self._plan.address)}, "start_origin": "live", "warnings": notes, "live": live}
         folder = archive.make_segment_folder(self._plan.folder, start)
         self._segment = Segment(folder, self._analyzer, camera, first, start.astimezone(), run)
@@ -272,23 +270,3 @@ class _Watcher:
         """The caller hears last, so one that is slow or stops keeps nothing from the disk or the broker."""
         while self._untold:
             yield self._untold.pop(0)
-
-
-class _Drops:
-    """Counts dropped frames, and says so without filling a log."""
-
-    def __init__(self, feed: Feed, name: str, warn: Warn) -> None:
-        self._feed, self._name, self._warn = feed, name, warn
-        self._taken, self._told, self._told_s = feed.dropped, 0, math.inf
-        self._pause_s = _DROPS_TOLD_S[0]
-
-    def take(self) -> int:
-        dropped, now_s = self._feed.dropped, time.monotonic()
-        if self._told_s == math.inf:  # the first survey always takes a while
-            self._told, self._told_s = dropped, now_s
-        if dropped > self._told and now_s - self._told_s > self._pause_s:
-            count, span_s = dropped - self._told, now_s - self._told_s
-            self._warn(f"{self._name}: cannot keep up; dropped {count} frame{'s' * (count > 1)} in {span_s:.0f} s")
-            self._told, self._told_s, self._pause_s = dropped, now_s, _DROPS_TOLD_S[1]
-        fresh, self._taken = dropped - self._taken, dropped
-        return fresh
