@@ -18,6 +18,7 @@ from downlook.results.folders import draft_file, draft_result
 from downlook.results.result import write_run
 from downlook.results.tables import open_table, read_table
 from downlook.synthetic.scenes import ceiling_fisheye
+from downlook.zones.site_file import read_site
 
 STORED = Path(__file__).parent / "stored"
 
@@ -174,3 +175,12 @@ def test_format_1_still_opens():
     assert (result.start, result.clock(1), list(result.alerts())) == (None, None, [])
     assert [row.frame for row in result.tracks()] == list(range(30))
     assert {score.action for score in result.scores()} == {"walking", "=sitting"}
+
+
+def test_a_sites_format_1_still_opens():
+    result, site = load_result(STORED / "site-format-1"), read_site(STORED / "site-format-1/site.toml")
+    assert [alert.rule for alert in result.alerts()] == ["entered", "crowd", "fall"]
+    assert [alert.person for alert in result.alerts()] == [1, None, 1]
+    assert {rule.name for rule in site.rules} == {alert.rule for alert in result.alerts()}
+    assert [len(list(rows)) for rows in (result.crossings(), result.zone_visits(), result.occupancy())] == [3, 4, 10]
+    assert result.clock(9).isoformat() == "2026-03-01T14:30:09+01:00"
