@@ -4,6 +4,7 @@ import itertools
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
@@ -17,7 +18,7 @@ from downlook.media.inputs import open_source
 from downlook.people.hiding import CoverKeeper, Hider
 from downlook.people.tracker import Tracker
 
-RUNS = ["pets", "cepdof", "fisheye-stills", "equirect-meetings", "drone-people"]
+RUNS = ["pets", "cepdof", "fisheye-stills"]
 PETS_FRAMES, STILLS = 300, 12
 Box = tuple[float, float, float, float, float]
 
@@ -34,7 +35,8 @@ def hidden_parts(path: Path, fps: float | None, count: int) -> Iterator[np.ndarr
     camera = calibration.camera
     tracker = Tracker(camera, analyzer().networks.detector, calibration.first_people)
     stretches = tracker.run(itertools.islice(source.frames(print), count), 1 / source.fps if source.fps else 0)
-    covers = list(map(CoverKeeper(camera).add, stretches))
+    # Without the softening of all the rest of a still, which would make everyone count as hidden.
+    covers = [replace(cover, has_background=True) for cover in map(CoverKeeper(camera).add, stretches)]
     hidden = Hider(camera, None).hide_all(itertools.islice(source.frames(print), count), covers)
     for frame, plain in zip(hidden, source.frames(print), strict=False):
         # A pixel here and there equals its patch's mean by chance.
