@@ -4,6 +4,7 @@ import json
 import random
 import shutil
 import subprocess
+import sys
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -43,7 +44,7 @@ def results(out: Path) -> dict[str, dict[str, bytes]]:
 
 def kills(work: Path) -> dict[str, float]:
     """Every other batch replaces results that were made with other settings. Each kill is followed by a whole rerun."""
-    command, out = [*DOWNLOOK, "analyze", *clips(work, 3), "-o"], work / "out"
+    command, out = [*DOWNLOOK, "analyze", *clips(work, 2), "-o"], work / "out"
     run(*command, work / "older", "--height", 5)
     whole_s = run(*command, work / "whole").seconds
     older, whole, chance = results(work / "older"), results(work / "whole"), random.Random(0)
@@ -70,6 +71,7 @@ def kills(work: Path) -> dict[str, float]:
         counts["repeated"] += sum((out / name / "run.json").stat().st_mtime_ns != was for name, was in finished.items())
         is_same = results(out) == whole and (out / "events.csv").read_text() == (work / "whole/events.csv").read_text()
         counts["incomplete_reruns"] += not is_same or any(out.glob(".downlook-draft-*"))
+        print(counts, file=sys.stderr)
     return counts
 
 

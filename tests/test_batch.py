@@ -204,6 +204,19 @@ def test_the_index_covers_earlier_runs_and_spares_the_users_files():
     assert sorted(path.name for path in Path("out").glob("index*")) == ["index-2.html", "index.html"]
 
 
+def test_the_index_is_written_again_only_when_it_would_differ():
+    def is_written(*more):
+        before = Path("out/index.html").stat().st_ino
+        run([picture("in/a.bmp"), *more])
+        return Path("out/index.html").stat().st_ino != before
+
+    run(["in/a.bmp", picture("in/b.bmp"), picture("in/a.bmp")])
+    assert [is_written(), is_written("gone.mp4"), is_written()] == [False, True, True]
+    Path("out/events.csv").unlink()
+    assert is_written()
+    assert len(table()) == 2
+
+
 def test_the_index_page_filters_sorts_and_leads_to_reports(browser):
     odd = '<img src=x onerror=alert(1)> "#1?%20'
     run(picture(f"{odd}.bmp", 77), actions="<b>falling</b>")

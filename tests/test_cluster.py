@@ -79,8 +79,8 @@ def begun(source):
 
 
 def files(out):
-    """`run.json` holds timings."""
-    paths = (path for path in Path(out).rglob("*") if path.is_file() and path.name != "run.json")
+    """`run.json` holds timings, and the index page a digest of the files' times."""
+    paths = (path for path in Path(out).rglob("*") if path.is_file() and path.name not in ("run.json", "index.html"))
     return {str(path.relative_to(out)): path.read_bytes() for path in paths}
 
 
@@ -99,6 +99,10 @@ def test_a_scheduler_that_is_not_there_or_does_not_trust_us_is_named(nodes, monk
     monkeypatch.setattr(cluster, "_CONNECT_S", 0.3)
     with pytest.raises(SetupError, match=r"no connection .*ConnectionRefused"):
         list(downlook.analyze_all(picture("a.bmp"), "out", scheduler=f"tls://{HOST}:{free_port()}"))
+    with pytest.raises(SetupError, match="must start with tls"):
+        list(downlook.analyze_all("a.bmp", "out", scheduler=nodes.address.replace("tls", "tcp")))
+    with dask.config.set({"distributed.comm.tls.ca-file": None}), pytest.raises(SetupError, match="lacks"):
+        nodes.run("a.bmp")
     cert, key = map(str, make_certificate(tmp_path))
     with (
         dask.config.set({"distributed.comm.tls.client": {"cert": cert, "key": key}}),

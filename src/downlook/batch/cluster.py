@@ -24,19 +24,31 @@ _MOST_WITHOUT_WORKERS_S = 60
 
 @contextmanager
 def connect(address: str, out: Path, settings: Settings, force: bool) -> Iterator["Cluster"]:
-    """TLS is Dask's own affair: the client reads its certificates from Dask's configuration."""
-    scheme, _, place = address.strip().rpartition("://")
-    host, _, port = place.rpartition(":")
-    if scheme not in ("", "tcp", "tls") or not host or not port.isdecimal():
-        raise SetupError("--scheduler", f"{address!r} is not an address such as tcp://HOST:8786 or tls://HOST:8786")
-    try:
-        client = distributed.Client(address.strip(), timeout=_CONNECT_S, set_as_default=False)
-    except Exception as error:  # sockets, TLS and Dask's own checks each have their kinds
-        raise SetupError(address, f"no connection to a Dask scheduler ({_first_cause(error)})") from error
-    with client, workspace_in(out) as token:
+    with _client_of(address) as client, workspace_in(out) as token:
         paths = {name: path.absolute() for name, path in named_paths(settings).items()}
         order = Order(dataclasses.replace(settings, **paths), force, code_digest(), token.absolute())  # type: ignore[arg-type]
         yield Cluster(client, address, order)
+
+
+def _client_of(address: str) -> distributed.Client:
+    """The certificates come from Dask's own configuration."""
+    scheme, _, place = address.strip().lower().rpartition("://")
+    host, _, port = place.rpartition(":")
+    if scheme not in ("", "tcp", "tls") or not host or not port.isdecimal() or int(port) >= 2**16:
+        raise SetupError("--scheduler", f"{address!r} is not an address such as tcp://HOST:8786 or tls://HOST:8786")
+    try:
+        security = distributed.Security()
+        scheme = scheme or ("tls" if security.require_encryption else "tcp")
+        # A client that fails on either of these does not close, and holds up the exit.
+        if scheme == "tls" and not security.get_connection_args("client")["ssl_context"]:
+            raise SetupError(address, "Dask's configuration lacks distributed.comm.tls.ca-file or .client.cert")
+        if scheme == "tcp" and security.require_encryption:
+            raise SetupError(address, "Dask's configuration requires encryption, so the address must start with tls://")
+        return distributed.Client(f"{scheme}://{place}", timeout=_CONNECT_S, security=security, set_as_default=False)
+    except SetupError:
+        raise
+    except Exception as error:  # sockets, TLS and Dask's own checks each have their kinds
+        raise SetupError(address, f"no connection to a Dask scheduler ({_first_cause(error)})") from error
 
 
 class Cluster:

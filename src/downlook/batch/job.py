@@ -99,8 +99,10 @@ class Batch:
             return Task(source, place or places.reserve(source), recipe)
 
         sources: Iterable[Path | DownlookError] = self._sources(inputs)
-        if self.settings.start and len(sources := list(sources)) > 1:
-            raise DownlookError("--start", f"is when one recording began, but there are {len(sources)} inputs")
+        if self.settings.start:
+            sources = list(sources)
+            if len(sources) > 1:
+                raise DownlookError("--start", f"is when one recording began, but there are {len(sources)} inputs")
         for source in sources:
             yield attempt(source, partial(step_for, source)) if isinstance(source, Path) else source
 

@@ -42,15 +42,20 @@ def work(task: Task, size_bytes: int, order: Order) -> Outcome:
             raise SetupError("--scheduler", f"{worker} has another downlook; install the same one and restart it")
         if not order.token.is_dir():
             raise SetupError(out, f"{worker} does not see this folder; {_ADVICE}")
-        contents = Contents(out)
-        if recipe_of(order.settings, contents) != task.recipe:
+        if _recipe_here(order) != task.recipe:
             raise SetupError("--scheduler", f"{worker} sees another camera, site or model file, or none; {_ADVICE}")
         if attempt(task.source, partial(size_of, task.source)) != size_bytes:
             return DownlookError(task.source, f"{worker} sees another file here, or none; {_ADVICE}")
         # A worker that died, or that of a stopped batch, may have finished it without a word.
-        if not order.force and is_finished(task.place, task.source, task.recipe, contents):
+        if not order.force and is_finished(task.place, task.source, task.recipe, Contents(out)):
             return attempt(task.source, partial(load_result, task.place))
         return attempt(task.source, partial(perform, task, _analyzer(order.settings, task.recipe)))
+
+
+@lru_cache(maxsize=8)
+def _recipe_here(order: Order) -> str:
+    """Once for each batch, as it may read a whole model."""
+    return recipe_of(order.settings, Contents(order.token.parent))
 
 
 @lru_cache(maxsize=1)

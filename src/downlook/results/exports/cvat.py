@@ -75,7 +75,7 @@ def _by_person(footage: Footage) -> Iterator[Any]:
 def _boxes(rows: Iterable[Any], events: Sequence[Event], frames: int) -> Iterator[str]:
     """CVAT carries a box on until one is `outside`, so one follows each unbroken run of frames."""
     coming, going_on = sorted(events, key=lambda event: -event.start_s), list[Event]()
-    for row, following in itertools.pairwise(itertools.chain(rows, [None])):
+    for row, following in itertools.pairwise(itertools.chain[Any](rows, [None])):
         _, frame, time_s, identity, cx, cy, width, height, angle_deg = row
         while coming and coming[-1].start_s <= time_s:
             going_on.append(coming.pop())

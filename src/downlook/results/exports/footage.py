@@ -2,14 +2,11 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeVar
 
-from downlook.errors import DownlookError
 from downlook.records import Position
-from downlook.results.result import Result, read_run
+from downlook.results.result import Result, as_one_line, read_run
 
 Row = TypeVar("Row")
 
@@ -25,25 +22,17 @@ class Footage:
 
     def rows(self, table: Iterator[Row]) -> Iterator[Row]:
         """One of the result's tables, with damage told from a fault in writing."""
-        with _reading(self.result.folder):
+        with as_one_line(self.result.folder):
             yield from table
 
 
 def footage_of(result: Result) -> Footage:
-    with _reading(result.folder):
+    with as_one_line(result.folder):
         run = read_run(result.folder)
         facts = run["input"]
         # An unreadable picture in a folder keeps its number, but is not counted.
         frames = max(facts["frames"], round(result.duration_s * (facts["fps"] or 0)) * result.source.is_dir())
         return Footage(result, result.camera.lens.size_px, frames, facts["fps"], list(run["settings"]["actions"]))
-
-
-@contextmanager
-def _reading(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError, LookupError, TypeError) as error:
-        raise DownlookError(folder, f"not a whole result folder ({type(error).__name__}: {error})") from error
 
 
 def envelope(row: Position, within_px: tuple[int, int] | None = None) -> tuple[float, float, float, float]:
