@@ -80,6 +80,8 @@ def test_someone_who_lingers_on_a_line_is_counted_once(tmp_path, seed, leaves_to
     [
         ([(0, -2, 5), (4, 2, 5)], []),  # round its end
         ([(0, -2, 2), (2.25, 0.3, 2)], ["in"]),  # and at once out of sight
+        ([(0, -2, 2), (2, 0.5, 2), (3, -0.5, 2), (4, 0.5, 2), (5, 2, 2)], ["in"]),  # in wide strides
+        ([(0, -2, 2), (2, 0.45, 2), (6, 0.45, 2), (8, -2, 2)], ["in", "out"]),  # waits just past it
         ([(0, -0.3, 2), (2, 2, 2)], ["in"]),  # first seen just before it
         ([(0, -0.05, 2), (2, 0.05, 2), (4, -0.05, 2), (6, 0.05, 2)], []),  # never off it
     ],

@@ -9,7 +9,8 @@ import shapely
 from downlook.records import Array, Crossing
 from downlook.zones.stays import Steps
 
-_CLEAR_M = 0.45
+# A stride and the tracker's error make someone who shuffles on the spot seem to move by up to half a metre.
+_CLEAR_M, _NEARLY_CLEAR_M, _HOLD_S = 0.6, 0.35, 3.0
 _OFF_M = 0.12
 """Will do where a track begins or ends, as a door is often the edge of what can be seen."""
 
@@ -24,6 +25,8 @@ class _Walker:
     net: int = 0
     """Crossings to the right, less those to the left, since they were last clear."""
     crossed_s: float = 0.0
+    near_s: float = 0.0
+    """When they were last close to the line."""
 
 
 class LineCounter:
@@ -48,7 +51,9 @@ class LineCounter:
                     last.net, last.crossed_s = last.net + sign, last.time_s + share * (time_s - last.time_s)
             last.spot, last.time_s, last.away_m = spot, time_s, away / metre
             last.has_side |= last.away_m > _OFF_M
-            if last.away_m > _CLEAR_M:
+            if last.away_m < _NEARLY_CLEAR_M:
+                last.near_s = time_s
+            elif last.away_m > _CLEAR_M or time_s - max(last.near_s, last.crossed_s) >= _HOLD_S:
                 yield from self._count(steps.person, last)
 
     def _cuts(self, start: Array, end: Array) -> Iterator[tuple[int, float]]:

@@ -11,7 +11,7 @@ import shapely
 from downlook.records import Array, Occupancy, ZoneVisit
 
 # How far past the edge someone has to be for it to count at once, and after `_HOLD_S` on that side.
-_ENTER_M, _LEAVE_M = (0.15, 0.04), (0.45, 0.2)
+_ENTER_M, _LEAVE_M = (0.15, 0.04), (0.6, 0.2)
 _HOLD_S = 3.0
 _REMEMBERED_S = 30.0  # actions are judged some seconds after the track
 
