@@ -29,7 +29,7 @@ KEY_STEP_S = 0.25
 """The detector looks at most this often, and tubes are cut from the same frames."""
 DELAY_S = PATIENCE_S + KEY_STEP_S
 _LIVE_DELAY_S = 1.0
-_LIVE_LOOK_STEP_S = 1.0  # however far behind
+_LIVE_LOOK_STEP_S = 2.5  # however far behind. Following is cheap, so it has usually caught up by then
 _LIVE_GAP_S = 30.0  # starting afresh takes a survey, during which more frames would be dropped
 _FOLLOW_STEP_S = 1 / 16
 _LEAST_SCORE_TO_START = 0.5
