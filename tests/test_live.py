@@ -4,6 +4,7 @@ import csv
 import itertools
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import time
 import traceback
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
 import av
@@ -219,6 +221,23 @@ def test_only_old_segments_expire_and_only_their_own_files(tmp_path):
     assert all(len(os.listdir(folder)) == 2 for folder in (young, foreign, renamed))
 
 
+def test_what_a_killed_run_of_format_1_left_is_still_recovered(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "stored/live-format-1", tmp_path / "hall")
+    [left], sent = segments_in(folder), []
+    tables = list(left.tracks()), list(left.alerts()), list(left.zone_visits())
+    for table in left.folder.glob("*.csv"):  # so that all of it has to come from the journal
+        table.unlink()
+    archive.recover_all(folder, sent.append, print)
+    [whole] = segments_in(folder)
+    assert live_facts(whole)["state"] == "recovered" and whole.report.exists()
+    assert (list(whole.tracks())[: len(tables[0])], list(whole.alerts()), list(whole.zone_visits())) == tables
+    assert whole.events == [downlook.Event(1, "walking", 0.0, 2.0, 0.9)]
+    with closing(Outbox(folder / ".outbox")) as outbox:
+        *_, (_, topic, payload) = waiting = outbox.after(0, 10)
+    assert (len(waiting), topic) == (4, "events/walking")
+    assert [(message.id, message.state) for message in sent] == [(json.loads(payload)["id"], "ended")]
+
+
 def test_a_slow_reader_gets_recent_frames_with_true_times(servers, tmp_path):
     counting = encode((np.full((64, 64, 3), 2 * index, np.uint8) for index in range(120)), FPS)
     certificate = make_certificate(tmp_path)
@@ -309,8 +328,9 @@ def test_watching_outlasts_a_late_a_killed_and_a_frozen_server(servers, stand_in
             server.start()
             first_gap = until("gap")
             server.freeze()
-            assert until("stream", "offline").cause == "the server does not answer"
+            time.sleep(4.5)  # it is noticed even if nobody is waiting for a frame
             server.thaw()
+            assert until("stream", "offline").cause == "the server does not answer"
             second_gap = until("gap")
 
     assert started.id == ended.id and started.start == ended.start and started.end < ended.end

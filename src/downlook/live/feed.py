@@ -1,6 +1,5 @@
 """One connection to an RTSP stream. It is read as it comes, however slowly its frames are taken."""
 
-import math
 import queue
 import ssl
 import threading
@@ -38,7 +37,6 @@ class Feed:
         self._packets = queue.SimpleQueue[tuple[av.Packet, float] | None]()
         self._frames, self._changed = deque[VideoFrame](), threading.Condition()
         self._is_closed = self._is_drained = False
-        self._heard_s = math.inf
         self._fault: DownlookError | None = None
         self.step_s = 0.04
         """Between frames, on average."""
@@ -65,10 +63,7 @@ class Feed:
         while not self._has_to_stop():
             with self._changed:
                 if not self._changed.wait_for(lambda: self._frames or self._is_drained, 0.1):
-                    # FFmpeg takes twice its timeout to give up on a frozen server.
-                    if time.monotonic() - self._heard_s < _SILENCE_S:
-                        continue
-                    self.cause, self._is_closed = _SILENT, True
+                    continue
                 if not self._frames:
                     break
                 frame = self._frames.popleft()
@@ -92,13 +87,15 @@ class Feed:
                 arguments = stream.codec_context, float(stream.sample_aspect_ratio or 1)
                 decoder = threading.Thread(target=self._decode, args=arguments, name="downlook-decode", daemon=True)
                 decoder.start()
-                self._heard_s = time.monotonic()
+                heard_s = time.monotonic()
                 for packet in container.demux(stream):
+                    # At its first timeout FFmpeg only hands over the frame that it held, and goes on waiting.
+                    if time.monotonic() - heard_s >= _SILENCE_S:
+                        self._ended(_SILENT)
                     if self._is_closed:
                         return
                     if packet.size:
-                        self._heard_s = time.monotonic()
-                        self._packets.put((packet, self._heard_s))
+                        self._packets.put((packet, heard_s := time.monotonic()))
                 self._ended("the server closed the stream")
         except av.FFmpegError as error:
             self.is_refused = isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError)
@@ -110,7 +107,7 @@ class Feed:
 
     def _ended(self, cause: str) -> None:
         if not self._is_closed:
-            self.cause = cause
+            self.cause, self._is_closed = cause, True
 
     def _in_words(self, error: av.FFmpegError) -> str:
         if isinstance(error, av.ExitError | TimeoutError):
