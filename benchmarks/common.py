@@ -24,6 +24,7 @@ def arguments(description: str) -> argparse.ArgumentParser:
 class Cost:
     seconds: float
     peak_mb: float
+    cpu_s: float
 
 
 def run(*command: object) -> Cost:
@@ -36,7 +37,7 @@ def run(*command: object) -> Cost:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         sys.exit(f"{' '.join(map(str, command))} failed:\n{said}")
-    return Cost(time.perf_counter() - started_s, usage.ru_maxrss / 1024)
+    return Cost(time.perf_counter() - started_s, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
 
 
 def score(shared: Path, *arguments: object) -> dict[str, float]:

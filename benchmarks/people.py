@@ -12,6 +12,8 @@ RUNS = [
     "likeness",
     "bag-of-tricks",
     "pcb",
+    "part-aligned",
+    "dg-net",
     "fastpose",
     "higherhrnet",
     "attributes",
@@ -40,10 +42,10 @@ def measure(name: str, shared: Path, work: Path) -> dict[str, float]:
     ward, model, rendered = shared / "data/ward-reid", work / f"model-{name}", work / "miniature"
     if name == "ward-builtin":
         return evaluate("builtin", ward)
-    if name in ("likeness", "bag-of-tricks", "pcb"):
+    if name in ("likeness", "bag-of-tricks", "pcb", "part-aligned", "dg-net"):
         return {"s": train(ward, model, "--method", name)} | evaluate(model, ward)
     if not rendered.exists():
-        write_miniature(rendered, subjects=160, crops_each=4, pose_frames=1600)
+        write_miniature(rendered, subjects=160, crops_each=4, pose_frames=1600, actors=0)
     if name == "attributes-builtin":
         real = evaluate("builtin", ward_attributes(ward, work / "ward-attributes"))
         colours = {f"ward {key}": real[key] for key in ("upper_colour", "lower_colour")}

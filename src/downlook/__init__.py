@@ -17,16 +17,27 @@ if TYPE_CHECKING:
     from downlook.geometry.camera import Camera as Camera
     from downlook.getting_started import demo as demo
     from downlook.getting_started import prepare as prepare
+    from downlook.live.messages import AlertMessage as AlertMessage
+    from downlook.live.messages import EventMessage as EventMessage
+    from downlook.live.messages import GapMessage as GapMessage
+    from downlook.live.messages import Message as Message
+    from downlook.live.messages import StreamMessage as StreamMessage
+    from downlook.live.watch import watch as watch
     from downlook.methods.model_folder import Model as Model
     from downlook.methods.model_folder import load_model as load_model
     from downlook.methods.table import list_methods as list_methods
     from downlook.pipeline.analyzer import Analyzer as Analyzer
     from downlook.pipeline.analyzer import analyze as analyze
     from downlook.pipeline.settings import Settings as Settings
+    from downlook.records import Alert as Alert
+    from downlook.records import Crossing as Crossing
     from downlook.records import Event as Event
+    from downlook.records import Occupancy as Occupancy
     from downlook.records import Pose as Pose
     from downlook.records import Position as Position
     from downlook.records import Score as Score
+    from downlook.records import ZoneVisit as ZoneVisit
+    from downlook.results.exports.export import export as export
     from downlook.results.result import Result as Result
     from downlook.results.result import load_result as load_result
     from downlook.search.find import Match as Match
@@ -37,23 +48,33 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `downlook --help` need not wait for OpenCV and OpenVINO.
 _HOMES = {
+    "Alert": "records",
+    "AlertMessage": "live.messages",
     "Analyzer": "pipeline.analyzer",
     "Camera": "geometry.camera",
+    "Crossing": "records",
     "DownlookError": "errors",
     "Evaluation": "training.verdict",
     "Event": "records",
+    "EventMessage": "live.messages",
+    "GapMessage": "live.messages",
     "Match": "search.find",
+    "Message": "live.messages",
     "Model": "methods.model_folder",
+    "Occupancy": "records",
     "Pose": "records",
     "Position": "records",
     "Result": "results.result",
     "Score": "records",
     "Settings": "pipeline.settings",
+    "StreamMessage": "live.messages",
+    "ZoneVisit": "records",
     "analyze": "pipeline.analyzer",
     "analyze_all": "batch",
     "calibrate": "camera_tools",
     "demo": "getting_started",
     "evaluate": "training.evaluate",
+    "export": "results.exports.export",
     "find": "search.find",
     "list_methods": "methods.table",
     "load_model": "methods.model_folder",
@@ -61,6 +82,7 @@ _HOMES = {
     "prepare": "getting_started",
     "train": "training.train",
     "unwrap": "camera_tools",
+    "watch": "live.watch",
 }
 __all__ = list(_HOMES)
 

@@ -9,11 +9,11 @@ from scipy.ndimage import map_coordinates
 from downlook.actions.scorer import Scorer, look_back_s
 from downlook.actions.tubes import LONGEST_WINDOW_S, Tube, TubeCutter
 from downlook.geometry.camera import Camera
-from downlook.geometry.views import resized
+from downlook.geometry.whole import reduced
 from downlook.records import Array, Frame, Image, Stretch
 
 Localize = Callable[[Array], tuple[Array, Array]]
-"""uint8 (frames, side, side, 3) to each action's probability, and its map of logits over the picture."""
+"""uint8 (frames, height, width, 3) to each action's probability, and its map of logits over the picture."""
 
 
 def picked(pictures: Array, moments: Array) -> Array:
@@ -22,21 +22,29 @@ def picked(pictures: Array, moments: Array) -> Array:
 
 
 class TubeVideoScorer(Scorer):
-    def __init__(self, localize: Localize, moments: Array, side_px: int, camera: Camera) -> None:
-        self._localize, self._moments, self._size_px = localize, moments, (side_px, side_px)
-        self._cutter = TubeCutter(camera)
+    def __init__(self, localize: Localize, moments: Array, camera: Camera) -> None:
+        self._localize, self._moments, self._cutter = localize, moments, TubeCutter(camera)
 
     def add(self, stretch: Stretch) -> Iterator[tuple[Tube, Array]]:
         for tube in self._cutter.add(stretch):
-            video = np.stack([resized(picture, self._size_px) for picture in tube.pictures])
-            yield tube, self._localize(picked(video, self._moments))[0]
+            yield tube, self._localize(picked(tube.pictures, self._moments))[0]
 
 
 class WholeVideoScorer(Scorer):
     """The person where an action's map is highest gets its whole probability, and the others their share."""
 
-    def __init__(self, localize: Localize, moments: Array, side_px: int, window_s: float, camera: Camera) -> None:
-        self._localize, self._moments, self._size_px = localize, moments, (side_px, side_px)
+    def __init__(
+        self,
+        localize: Localize,
+        moments: Array,
+        size_px: tuple[int, int],
+        window_s: float,
+        camera: Camera,
+        grid: Array | None,
+    ) -> None:
+        """With a `grid`, the picture is unwrapped by it."""
+        self._grid = grid
+        self._localize, self._moments, self._size_px = localize, moments, size_px
         self._window_s, self._camera, self._cutter = look_back_s(window_s), camera, TubeCutter(camera)
         self._pictures: deque[tuple[float, Image]] = deque()
         self._places: deque[tuple[float, int, Array]] = deque()
@@ -46,19 +54,26 @@ class WholeVideoScorer(Scorer):
         step_s = self._window_s / max(2 * len(self._moments), 32)
         for frame in frames:
             if not self._pictures or frame.time_s >= self._pictures[-1][0] + step_s:
-                self._pictures.append((frame.time_s, resized(frame.rgb(), self._size_px)))
+                self._pictures.append((frame.time_s, reduced(frame.rgb(), self._size_px, self._grid)))
             yield frame
 
     def add(self, stretch: Stretch) -> Iterator[tuple[Tube, Array]]:
         for trail in stretch.trails:
-            place = (self._camera.pixels(trail.boxes[0, :3]) + 0.5) / self._camera.lens.size_px
-            self._places.append((trail.times_s[0], trail.person, place))
+            self._places.append((trail.times_s[0], trail.person, self._place_of(trail.boxes[0])))
         for tube in self._cutter.add(stretch):
             yield tube, self._scores_of(tube)
         needed_s = stretch.key_frame.time_s - self._window_s - LONGEST_WINDOW_S
         for kept in (self._pictures, self._places):
             while len(kept) > 1 and kept[1][0] < needed_s:
                 kept.popleft()
+
+    def _place_of(self, box: Array) -> Array:
+        """Down and across what the network is shown, from 0 to 1."""
+        center_px = self._camera.pixels(box[:3])
+        if self._grid is None:
+            return ((center_px + 0.5) / self._camera.lens.size_px)[::-1]
+        gaps_px = np.abs(self._grid[::4, ::4] - center_px).sum(-1)
+        return np.divide(np.unravel_index(gaps_px.argmin(), gaps_px.shape), gaps_px.shape)
 
     def _scores_of(self, tube: Tube) -> Array:
         times_s = np.array([time_s for time_s, _ in self._pictures])
@@ -72,7 +87,7 @@ class WholeVideoScorer(Scorer):
         places: dict[int, list[Array]] = {}
         for time_s, person, place in self._places:
             if tube.start_s - 0.5 <= time_s <= tube.end_s:
-                places.setdefault(person, []).append(place[::-1] * maps.shape[1:] - 0.5)
+                places.setdefault(person, []).append(place * maps.shape[1:] - 0.5)
         if tube.person not in places:
             return chances
         heats = {

@@ -5,7 +5,7 @@ import numpy as np
 from PIL import Image as Pillow
 
 from downlook.datasets.clips import Clip
-from downlook.geometry.views import resized
+from downlook.geometry.whole import reduced
 from downlook.media.inputs import PICTURE_SUFFIXES, files_in
 from downlook.records import Array, no_warning
 
@@ -18,20 +18,22 @@ def duration_of(clip: Clip) -> float:
     return min(whole_s, clip.end_s) - clip.start_s
 
 
-def frames_at(clip: Clip, moments: Array, side_px: int) -> tuple[Array, list[str]]:
-    """uint8 (moments, side, side, 3) for `moments` from 0 to 1 of the clip, and what is wrong with the file."""
+def frames_at(
+    clip: Clip, moments: Array, size_px: tuple[int, int], grid: Array | None = None
+) -> tuple[Array, list[str]]:
+    """uint8 (moments, height, width, 3) for `moments` from 0 to 1 of the clip, and what is wrong with the file."""
     source, warnings = clip.open(), list[str]()
     duration_s = min(source.duration_s, clip.end_s) - clip.start_s if source.duration_s else duration_of(clip)
     wanted_s, order = clip.start_s + moments * duration_s, np.argsort(moments).tolist()
-    pictures, step_s = np.empty((len(moments), side_px, side_px, 3), np.uint8), 1 / (source.fps or 1)
+    pictures, step_s = np.empty((len(moments), *size_px[::-1], 3), np.uint8), 1 / (source.fps or 1)
     for frame in clip.frames(source, warnings.append):
         due = [order.pop(0) for at in list(order) if wanted_s[at] < frame.time_s + step_s]
         if due:
-            pictures[due] = resized(frame.rgb(), (side_px, side_px))
+            pictures[due] = reduced(frame.rgb(), size_px, grid)
         if not order:
             break
     else:  # the file is shorter than it says
-        pictures[order] = resized(frame.rgb(), (side_px, side_px))
+        pictures[order] = reduced(frame.rgb(), size_px, grid)
     return pictures, warnings
 
 

@@ -84,7 +84,7 @@ def _ends_in_score(joints: Array, layout: Path | None) -> bool:
 
 def _is_blank(joints: Array) -> Array:
     """Zeros stand for a missing joint, unless the body has been centred on that joint."""
-    is_zero = ~joints.any(-1)
+    is_zero: Array = np.logical_not(joints.any(-1))
     if not is_zero.any():
         return is_zero
     return is_zero & ~(joints < 0).any(2, keepdims=True).all(-1)

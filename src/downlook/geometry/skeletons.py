@@ -81,8 +81,8 @@ def network_input(
     Someone who is not there is all zeros. At least one joint has to have been seen.
     """
     sequence = liveliest(sequence, people)
-    is_seen = ~np.isnan(sequence).all((0, 2, 3))
-    sequence = sequence[:, is_seen.argmax() : len(is_seen) - is_seen[::-1].argmax()]
+    seen = np.flatnonzero(~np.isnan(sequence).all((0, 2, 3)))
+    sequence = sequence[:, seen[0] : seen[-1] + 1]
     sequence = _normalized(np.stack([_filled(person, skeleton) for person in sequence]), skeleton)
 
     start, share = 0.0, 1.0

@@ -1,6 +1,6 @@
 """`attributes`: UAV-Human's Table 6."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Literal
 
 import torch
@@ -8,10 +8,10 @@ from torch import Tensor
 from torch.nn import functional
 from torch.optim import AdamW, Optimizer
 
-from downlook.methods.method import Batch, Learner, default, epochs_for, same_as
-from downlook.methods.pictures import CropSettings, load_imagenet
+from downlook.methods.method import Batch, default, epochs_for, same_as
+from downlook.methods.pictures import CropSettings, FineTuner
 from downlook.models.attributes import AttributeNet
-from downlook.records import ATTRIBUTES, Labels, Progress
+from downlook.records import ATTRIBUTES, Labels
 
 
 class Settings(CropSettings):
@@ -32,16 +32,12 @@ def small(count: int) -> Mapping[str, object]:
     return size | {"epochs": epochs_for(15_000, count, 30)}
 
 
-class Attributes(Learner[Settings]):
+class Attributes(FineTuner[Settings]):
     network: AttributeNet
 
     def __init__(self, settings: Settings, labels: Labels) -> None:
         super().__init__(settings, labels)
         self.network = AttributeNet([len(values) for values in ATTRIBUTES.values()], settings.backbone)
-
-    def begin(self, batches: Iterable[Batch], hints: Batch, progress: Progress) -> None:
-        if self.settings.pretrained:
-            load_imagenet(self.network.base, self.settings.backbone, progress)
 
     def optimizers(self) -> list[Optimizer]:
         return [

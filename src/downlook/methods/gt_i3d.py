@@ -9,13 +9,12 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from downlook.methods.actions import Modality
-from downlook.methods.method import Batch, same_as
+from downlook.methods.method import Batch, Teacher, same_as
 from downlook.methods.video import I3dSettings, Inflated
 from downlook.models.guided_transformer import GuidedTransformer, guidance_loss, warped
 from downlook.models.i3d import I3d
-from downlook.records import Image, Labels
+from downlook.records import Image
 
-WARPS_FILE = "warps.png"
 _TILE_PX, _GRID_PX, _MOST_ROWS = 192, 24, 4
 
 
@@ -29,27 +28,23 @@ class Settings(I3dSettings):
     guide: str = ""
     """The folder of a finished i3d model, to be that stream. Without it, one is trained first."""
 
-    def of_guide(self) -> I3dSettings:
-        return I3dSettings(**self.model_dump(include=set(I3dSettings.model_fields)) | {"modality": "rgb"})
+    def teacher(self) -> Teacher | None:
+        flat = I3dSettings.model_validate(self.model_dump(include=set(I3dSettings.model_fields)) | {"modality": "rgb"})
+        return Teacher("i3d", flat, self.guide, must_match=("width", "fade")) if self.guidance else None
 
 
 class GuidedI3d(Inflated[Settings]):
-    def __init__(self, settings: Settings, labels: Labels) -> None:
-        super().__init__(settings, labels)
-        self.guide: I3d | None = None
-        """Training sets it. It is no part of the saved model."""
-
     def build(self) -> I3d:
         before_pool = GuidedTransformer if self.settings.transformer else nn.Identity
         return I3d(len(self.labels.classes), self.settings.width, before_pool)
 
     def forward(self, batch: Batch, phase: int) -> Tensor:
         """Eq. 4."""
-        *transformed, last = self.network.features(batch["videos"][:, 0])
-        loss = self.tag_loss(self.network.classify(last), batch)
-        if self.guide is not None:
+        *transformed, last = self.network.features(self.faded(batch["videos"][:, 0]))
+        loss = self.bag_loss(self.scores(self.network.classify(last), batch["present"]), batch)
+        if self.settings.guidance:
             with torch.no_grad():
-                flat = self.guide.eval().features(batch["guide"], pooled_only=True)
+                flat = self.teacher.eval().features(self.faded(batch["guide"]), pooled_only=True)
             for own, wanted in zip(transformed, flat, strict=True):
                 loss = loss + (guidance_loss(own, wanted) * batch["has_guide"]).mean()
         return loss
@@ -60,11 +55,11 @@ class GuidedI3d(Inflated[Settings]):
             return {}
         videos, shifts = batch["videos"][:_MOST_ROWS, 0], list[Tensor]()
         hooks = [
-            module.regress.register_forward_hook(lambda layer, inputs, flat: shifts.append(flat.cpu()))
+            module.register_forward_pre_hook(lambda layer, inputs: shifts.append(layer.shifts(*inputs).cpu()))
             for module in self.network.modules()
             if isinstance(module, GuidedTransformer)
         ]
-        self.network(videos)
+        self.maps(videos)
         for hook in hooks:
             hook.remove()
 
@@ -72,10 +67,10 @@ class GuidedI3d(Inflated[Settings]):
         columns["input"][:, _GRID_PX // 2 :: _GRID_PX] = columns["input"][:, :, _GRID_PX // 2 :: _GRID_PX] = 255
         pictures = torch.from_numpy(columns["input"]).movedim(-1, 1)[:, :, None].float()
         for number, own in enumerate(shifts, 1):
-            pictures = warped(pictures, own[:, own.shape[1] // 2].view(len(own), 1, -1, 2))
+            pictures = warped(pictures, own[:, own.shape[1] // 2, None])
             columns[f"after module {number}"] = pictures[:, :, 0].movedim(1, -1).round().byte().numpy()
         columns |= {"guide": _tiles(batch["guide"][:_MOST_ROWS])} if "guide" in batch else {}
-        return {WARPS_FILE: np.hstack([_titled(np.vstack(list(tiles)), title) for title, tiles in columns.items()])}
+        return {"warps.png": np.hstack([_titled(np.vstack(list(tiles)), title) for title, tiles in columns.items()])}
 
 
 def _tiles(videos: Tensor) -> Image:

@@ -43,6 +43,20 @@ class MethodSettings(BaseModel):
     refit: bool = False
     """Then train again on all of it, up to the epoch that was picked."""
 
+    def teacher(self) -> "Teacher | None":
+        """The frozen network that the method learns from, if there is one."""
+        return None
+
+
+@dataclass(frozen=True)
+class Teacher:
+    method: str
+    settings: MethodSettings
+    """With which it is trained first, unless `folder` holds a finished one."""
+    folder: str = ""
+    must_match: tuple[str, ...] = ()
+    """The settings in which a finished one may not differ."""
+
 
 def same_as(settings: type[MethodSettings], name: str, value: object) -> Any:
     """An inherited setting, with its limits and description, under another default."""
@@ -74,16 +88,19 @@ class Learner(nn.Module, Generic[Chosen]):
     network: nn.Module
     most_gradient: float | None = None
     """The norm to which gradients are clipped."""
+    phases: tuple[tuple[int, ...], ...] = ((0,),)
+    """A step has these phases, each with a loss of its own and the numbers of the optimisers that lower it."""
 
     def __init__(self, settings: Chosen, labels: Labels) -> None:
         super().__init__()
         self.settings, self.labels = settings, labels
+        self.teacher: Any = None
+        """Training sets it, where the settings ask for one."""
 
     def begin(self, batches: Iterable[Batch], hints: Batch, progress: Progress) -> None:
         """Set the weights that training starts from. `hints` is what the feed knows besides its examples."""
 
     def optimizers(self) -> list[Optimizer]:
-        """A step has a phase for each."""
         raise NotImplementedError
 
     def rate(self, epoch: float) -> float:
@@ -95,7 +112,7 @@ class Learner(nn.Module, Generic[Chosen]):
         """For a method whose step changes as training goes on."""
 
     def forward(self, batch: Batch, phase: int) -> Tensor:
-        """The loss that optimiser number `phase` lowers."""
+        """The loss of one phase of a step."""
         raise NotImplementedError
 
     def predict(self, batch: Batch) -> Tensor:

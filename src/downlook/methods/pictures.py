@@ -1,17 +1,18 @@
-"""What the methods that learn from still pictures share."""
+"""What the methods that learn from still pictures share, and the start from ImageNet."""
 
-from typing import Literal
+from collections.abc import Iterable
+from typing import Any, Literal
 
 from pydantic import Field
 from torch import nn
 
 from downlook.errors import SetupError
-from downlook.methods.method import MethodSettings
+from downlook.methods.method import Batch, Chosen, Learner, MethodSettings
 from downlook.records import Progress
 from downlook.runtime.weights import locate, read_checkpoint
 
 ResNet = Literal["resnet18", "resnet34", "resnet50"]
-_IMAGENET_TAGS = {"hrnet_w32": "ms_in1k", "densenet121": "ra_in1k"}
+_IMAGENET_TAGS = {"hrnet_w32": "ms_in1k", "densenet121": "ra_in1k", "inception_v3": "tf_in1k"}
 
 
 class PictureSettings(MethodSettings):
@@ -32,12 +33,20 @@ class CropSettings(PictureSettings):
     """The share of training pictures with a random patch erased."""
 
 
-def load_imagenet(backbone: nn.Module, name: str, progress: Progress) -> None:
-    """Layers that only one of the two has are left alone."""
-    try:
-        weights = locate(f"timm/{name}.{_IMAGENET_TAGS.get(name, 'a1_in1k')}", progress)
-    except SetupError as error:
-        raise SetupError(
-            name, "its weights are not to be had from the model hub; --set pretrained=no does without"
-        ) from error
-    backbone.load_state_dict(read_checkpoint(weights), strict=False)
+class FineTuner(Learner[Chosen]):
+    """Its settings have `pretrained` and `backbone`."""
+
+    def pretrained_part(self) -> nn.Module | None:
+        return self.network.get_submodule("base")
+
+    def begin(self, batches: Iterable[Batch], hints: Batch, progress: Progress) -> None:
+        """Layers that only the part or only timm's model has are left alone."""
+        settings: Any = self.settings
+        if not settings.pretrained or (part := self.pretrained_part()) is None:
+            return
+        try:
+            weights = locate(f"timm/{settings.backbone}.{_IMAGENET_TAGS.get(settings.backbone, 'a1_in1k')}", progress)
+        except SetupError as error:
+            cause = "its weights are not to be had from the model hub; --set pretrained=no does without"
+            raise SetupError(settings.backbone, cause) from error
+        part.load_state_dict(read_checkpoint(weights), strict=False)

@@ -1,23 +1,23 @@
 """`fastpose`, top-down, and `higherhrnet`, bottom-up: UAV-Human's Table 4."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Literal, TypeVar
 
 import numpy as np
 import torch
 from pydantic import Field
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim import AdamW, Optimizer
 
 from downlook.geometry.joints import MOST_PEOPLE, group_by_tags, peaks_of, pose_nms
-from downlook.methods.method import Batch, Learner, default, dropped_at, epochs_for, same_as
-from downlook.methods.pictures import PictureSettings, ResNet, load_imagenet
+from downlook.methods.method import Batch, default, dropped_at, epochs_for, same_as
+from downlook.methods.pictures import FineTuner, PictureSettings, ResNet
 from downlook.models.fastpose import FastPose
 from downlook.models.heat_maps import gaussians, heat_loss
 from downlook.models.higherhrnet import HigherHrnet, tag_loss
 from downlook.people.pose import POSE_MARGIN
-from downlook.records import JOINTS, Array, Labels, Progress
+from downlook.records import JOINTS, Array, Labels
 
 
 class PoseSettings(PictureSettings):
@@ -70,7 +70,7 @@ _SMALL = {"learning_rate": 0.002, "peak_weight": 5, "turn_deg": 15, "zoom": 0.15
 Chosen = TypeVar("Chosen", bound=PoseSettings)
 
 
-class PoseLearner(Learner[Chosen]):
+class PoseLearner(FineTuner[Chosen]):
     drops: tuple[float, ...]
     margin: float
     """Round one person's box, when the model is used on close-ups."""
@@ -109,9 +109,8 @@ class TopDown(PoseLearner[TopDownSettings]):
         super().__init__(settings, labels)
         self.network = FastPose(settings.backbone, settings.head_width)
 
-    def begin(self, batches: Iterable[Batch], hints: Batch, progress: Progress) -> None:
-        if self.settings.pretrained:
-            load_imagenet(self.network.preact, self.settings.backbone, progress)
+    def pretrained_part(self) -> nn.Module:
+        return self.network.preact
 
     def forward(self, batch: Batch, phase: int) -> Tensor:
         is_labelled = batch["joints"][:, 0, :, 2, None, None] > 0
@@ -134,9 +133,8 @@ class BottomUp(PoseLearner[BottomUpSettings]):
         super().__init__(settings, labels)
         self.network = HigherHrnet(settings.backbone, settings.blocks)
 
-    def begin(self, batches: Iterable[Batch], hints: Batch, progress: Progress) -> None:
-        if self.settings.pretrained:
-            load_imagenet(self.network.trunk.backbone, self.settings.backbone, progress)
+    def pretrained_part(self) -> nn.Module:
+        return self.network.trunk.backbone
 
     def forward(self, batch: Batch, phase: int) -> Tensor:
         joints, (coarse, tags, fine) = batch["joints"], self.network(batch["picture"])

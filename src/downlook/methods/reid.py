@@ -1,6 +1,6 @@
 """`bag-of-tricks` and `pcb`: UAV-Human's Table 5."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim import SGD, Adam, Optimizer
 
-from downlook.methods.method import Batch, Learner, default, dropped_at, epochs_for, same_as
-from downlook.methods.pictures import CropSettings, ResNet, load_imagenet
+from downlook.methods.method import Batch, default, dropped_at, epochs_for, same_as
+from downlook.methods.pictures import CropSettings, FineTuner, ResNet
 from downlook.models.reid import BagOfTricks, Pcb, hard_triplet_loss
-from downlook.records import Labels, Progress
+from downlook.records import Labels
 
 
 class ReidSettings(CropSettings):
@@ -48,7 +48,7 @@ class PcbSettings(ReidSettings):
     """From head to foot."""
 
 
-def _small(count: int) -> dict[str, object]:
+def small_pictures(count: int) -> dict[str, object]:
     size = {
         "backbone": "resnet18",
         "height": 128,
@@ -60,25 +60,21 @@ def _small(count: int) -> dict[str, object]:
 
 
 def small_pcb(count: int) -> Mapping[str, object]:
-    return _small(count) | {"stripes": 4, "validation": 0.1}
+    return small_pictures(count) | {"stripes": 4, "validation": 0.1}
 
 
 def small_tricks(count: int) -> Mapping[str, object]:
     # With few people, those kept for validation are missed.
-    return _small(count) | {"learning_rate": 0.001, "stem_relu": True, "refit": count < 2_000}
+    return small_pictures(count) | {"learning_rate": 0.001, "stem_relu": True, "refit": count < 2_000}
 
 
-class Tricks(Learner[TricksSettings]):
+class Tricks(FineTuner[TricksSettings]):
     network: BagOfTricks
 
     def __init__(self, settings: TricksSettings, labels: Labels) -> None:
         super().__init__(settings, labels)
         self.network = BagOfTricks(len(labels.classes), settings.backbone, settings.stem_relu)
         self.centers = nn.Parameter(torch.zeros(len(labels.classes), self.network.base.num_features))
-
-    def begin(self, batches: Iterable[Batch], hints: Batch, progress: Progress) -> None:
-        if self.settings.pretrained:
-            load_imagenet(self.network.base, self.settings.backbone, progress)
 
     def optimizers(self) -> list[Optimizer]:
         # The centres have to keep up with the features, which the common rate is far too low for.
@@ -102,19 +98,15 @@ class Tricks(Learner[TricksSettings]):
         )
 
     def predict(self, batch: Batch) -> Tensor:
-        return torch.stack([self.network(seen)[1] for seen in _both_ways(batch, self.settings)]).mean(0)
+        return torch.stack([self.network(seen)[1] for seen in both_ways(batch, self.settings)]).mean(0)
 
 
-class Stripes(Learner[PcbSettings]):
+class Stripes(FineTuner[PcbSettings]):
     network: Pcb
 
     def __init__(self, settings: PcbSettings, labels: Labels) -> None:
         super().__init__(settings, labels)
         self.network = Pcb(len(labels.classes), settings.backbone, settings.stripes)
-
-    def begin(self, batches: Iterable[Batch], hints: Batch, progress: Progress) -> None:
-        if self.settings.pretrained:
-            load_imagenet(self.network.base, self.settings.backbone, progress)
 
     def optimizers(self) -> list[Optimizer]:
         rate, heads = (
@@ -133,9 +125,9 @@ class Stripes(Learner[PcbSettings]):
         return functional.cross_entropy(logits, batch["target"][:, None].expand(-1, logits.shape[2])) * logits.shape[2]
 
     def predict(self, batch: Batch) -> Tensor:
-        stripes = torch.stack([self.network(seen) for seen in _both_ways(batch, self.settings)]).mean(0)
+        stripes = torch.stack([self.network(seen) for seen in both_ways(batch, self.settings)]).mean(0)
         return functional.normalize(stripes, dim=1).flatten(1)
 
 
-def _both_ways(batch: Batch, settings: ReidSettings) -> list[Tensor]:
+def both_ways(batch: Batch, settings: ReidSettings) -> list[Tensor]:
     return [batch["picture"], *[batch["picture"].flip(2)] * settings.mirror]

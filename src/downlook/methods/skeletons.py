@@ -96,7 +96,7 @@ class CtrGcn(SkeletonSettings):
 def small(count: int) -> Mapping[str, object]:
     size = {"streams": ",".join(_SAY_OF), "fusion": "early", "frames": 20, "width": 32, "blocks": 3, "batch_size": 16}
     variety = {"least_window": 0.7, "turn_rad": 0.2, "stretch": 0.15, "smoothing": 0.1}
-    steps = {"epochs": max(epochs_for(20_000, count, 100), 10), "learning_rate": 0.005, "weight_decay": 0.05}
+    steps = {"epochs": max(epochs_for(25_000, count, 100), 10), "learning_rate": 0.005, "weight_decay": 0.05}
     return size | variety | steps | {"validation": 0.1 * (count >= 1000)}
 
 

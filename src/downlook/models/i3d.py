@@ -9,7 +9,7 @@ from torch.nn import functional
 from downlook.models.pixels import Normalize
 
 Triple = tuple[int, int, int]
-_STAGES = (
+INCEPTION_WIDTHS = (
     {"3b": (64, 96, 128, 16, 32, 32), "3c": (128, 128, 192, 32, 96, 64)},
     {
         "4b": (192, 96, 208, 16, 48, 64),
@@ -76,7 +76,7 @@ class I3d(nn.Module):
         self.Conv3d_2b_1x1, self.Conv3d_2c_3x3 = Unit(scaled(64), scaled(64)), Unit(scaled(64), scaled(192), 3)
         self.stages = [["Conv3d_1a_7x7"], ["Conv3d_2b_1x1", "Conv3d_2c_3x3"]]
         ends = [scaled(64), scaled(192)]
-        for stage in _STAGES:
+        for stage in INCEPTION_WIDTHS:
             ends.append(ends[-1])
             for name, widths in stage.items():
                 self.add_module(f"Mixed_{name}", mixed := Mixed(ends[-1], list(map(scaled, widths))))

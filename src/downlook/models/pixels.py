@@ -21,3 +21,7 @@ class Normalize(nn.Module):
 
     def forward(self, pictures: Tensor) -> Tensor:
         return (pictures.to(self.mean.dtype).movedim(-1, -3) - self.mean) / self.std
+
+    def undo(self, x: Tensor) -> Tensor:
+        """Floats from 0 to 255."""
+        return (x * self.std + self.mean).clamp(0, 255).movedim(-3, -1)

@@ -10,7 +10,7 @@ from downlook.models.backbones import backbone_named
 from downlook.models.pixels import IMAGENET, Normalize
 
 
-def _resnet_at_stride_16(backbone: str) -> Any:
+def resnet_at_stride_16(backbone: str) -> Any:
     resnet: Any = backbone_named(backbone, num_classes=0, global_pool="")
     for layer in resnet.layer4[0].modules():
         if isinstance(layer, nn.Conv2d):
@@ -21,7 +21,7 @@ def _resnet_at_stride_16(backbone: str) -> Any:
 class BagOfTricks(nn.Module):
     def __init__(self, identities: int, backbone: str = "resnet50", stem_relu: bool = False) -> None:
         super().__init__()
-        self.normalize, self.base = Normalize(*IMAGENET), _resnet_at_stride_16(backbone)
+        self.normalize, self.base = Normalize(*IMAGENET), resnet_at_stride_16(backbone)
         if not stem_relu:  # as in the authors' code
             self.base.act1 = nn.Identity()
         self.bottleneck = nn.BatchNorm1d(self.base.num_features)
@@ -38,7 +38,7 @@ class BagOfTricks(nn.Module):
 class Pcb(nn.Module):
     def __init__(self, identities: int, backbone: str = "resnet50", stripes: int = 6) -> None:
         super().__init__()
-        self.normalize, self.base = Normalize(*IMAGENET), _resnet_at_stride_16(backbone)
+        self.normalize, self.base = Normalize(*IMAGENET), resnet_at_stride_16(backbone)
         reduce = nn.Conv1d(self.base.num_features, 256, 1, bias=False)
         self.reduce = nn.Sequential(nn.Dropout(0.5), reduce, nn.BatchNorm1d(256), nn.ReLU())
         self.classifiers = nn.ModuleList(nn.Linear(256, identities) for _ in range(stripes))

@@ -62,13 +62,13 @@ class _Block(nn.Module):
 class ResNet3d(nn.Module):
     """Up to conv5_x. The classifier is the caller's."""
 
-    def __init__(self, depth: int, shortcut: Shortcut = "B", inflated: bool = False) -> None:
+    def __init__(self, depth: int, shortcut: Shortcut = "B", inflated: bool = False, width: int = 64) -> None:
         super().__init__()
         conv = InflatedConv if inflated else _conv
         self.normalize = Normalize(*(IMAGENET if inflated else _KINETICS[shortcut]))
-        self.conv1, self.bn1 = conv(3, 64, 7, (1, 2, 2)), nn.BatchNorm3d(64)
+        self.conv1, self.bn1 = conv(3, width, 7, (1, 2, 2)), nn.BatchNorm3d(width)
         for stage, count in enumerate(BLOCKS[depth]):
-            widths = [max(32 << stage, 64), *[64 << stage] * count]
+            widths = [width << max(stage - 1, 0), *[width << stage] * count]
             blocks = [_Block(widths[index], widths[index + 1], shortcut, conv) for index in range(count)]
             self.add_module(f"layer{stage + 1}", nn.Sequential(*blocks))
 

@@ -9,7 +9,7 @@ import torch
 
 from downlook.actions.descriptions import DescriptionScorer
 from downlook.actions.heat import HeatScorer
-from downlook.actions.panorama import PanoramaClipper
+from downlook.actions.panorama import PanoramaClipper, panorama_grid
 from downlook.actions.scorer import Scorer
 from downlook.actions.skeletons import SkeletonScorer
 from downlook.actions.videos import TubeVideoScorer, WholeVideoScorer
@@ -38,10 +38,15 @@ def _by_panorama(model: Model, learner: Any, networks: Networks, camera: Camera)
 
 
 def _by_video(model: Model, learner: Any, networks: Networks, camera: Camera) -> Scorer:
-    settings, localize = learner.settings, learner.to(networks.device.name).localize
+    settings = learner.settings
+
+    def localize(video: Array) -> tuple[Array, Array]:
+        return learner.to(networks.device.name).localize(np.stack([resized(one, settings.size_px) for one in video]))
+
     if settings.view == "tubes":
-        return TubeVideoScorer(localize, settings.moments(None), settings.size, camera)
-    return WholeVideoScorer(localize, settings.moments(None), settings.size, settings.window_s, camera)
+        return TubeVideoScorer(localize, settings.moments(None), camera)
+    grid = panorama_grid(camera, settings.uncropped_px[1]) if settings.view == "panorama" else None
+    return WholeVideoScorer(localize, settings.moments(None), settings.uncropped_px, settings.window_s, camera, grid)
 
 
 def _by_skeletons(model: Model, learner: Any, networks: Networks, camera: Camera) -> Scorer:

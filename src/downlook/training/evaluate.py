@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from downlook.errors import DownlookError
-from downlook.methods.actions import ActionSettings
 from downlook.methods.model_folder import load_model
 from downlook.methods.table import find_method
 from downlook.pipeline.settings import Settings
@@ -38,7 +37,7 @@ def evaluate(
     trained = None if model == BUILTIN else load_model(model)
     paths, job = as_paths(data), Job(Settings(**footage), progress, no_warning, warn)
     task = TASKS[(trained.method if trained else find_method(default_method(paths[0], {}))).task]
-    items = task.read(paths, "test", trained.settings if trained else ActionSettings(), job)
+    items = task.read(paths, "test", trained.settings if trained else find_method("tubes").choose({}), job)
     if trained is None:
         labels, predictions = task.builtin(items, paths, job)
     else:

@@ -84,13 +84,14 @@ def fit(
         total = torch.zeros((), device=accelerator.device)
         for step, batch in enumerate(load_batches(examples, own, seed, accelerator.device)):
             _set_rates(optimizers, base_rates, learner.rate(epoch + step / len(own)))
-            for phase, optimizer in enumerate(optimizers):
+            for phase, numbers in enumerate(learner.phases):
                 learner.zero_grad()
                 loss = stepper(batch, phase)
                 accelerator.backward(loss)
                 if learner.most_gradient:
                     accelerator.clip_grad_norm_(learner.parameters(), learner.most_gradient)
-                optimizer.step()
+                for number in numbers:
+                    optimizers[number].step()
                 total += loss.detach()
             job.progress("Training", (epoch + (step + 1) / len(own)) / epochs)
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from downlook.errors import DownlookError
-from downlook.methods.gt_i3d import WARPS_FILE
 from downlook.methods.model_folder import CONFIG_FILE, is_model_folder
 from downlook.results.folders import writing_to
 from downlook.training.charts import CLASSES_FILE, CONFUSION_FILE
@@ -17,7 +16,7 @@ from downlook.training.charts import CLASSES_FILE, CONFUSION_FILE
 EVALUATION_FOLDER = "evaluation"
 _TELL_OF_THE_OLD_MODEL = [
     Path(folder, name) for folder in ("", EVALUATION_FOLDER) for name in (CLASSES_FILE, CONFUSION_FILE)
-] + [Path(WARPS_FILE)]
+] + [Path("warps.png"), Path("swaps.png")]
 
 
 def check_place(out: Path, overwrite: bool) -> None:

@@ -103,14 +103,12 @@ class ClipTracker:
         """All that a clip's tracks depend on."""
         return content_of(clip.path), clip.start_s, clip.end_s, clip.path.is_dir() and clip.fps, self._how
 
+    def camera_of(self, clip: Clip) -> Camera:
+        return self._calibrate(clip, clip.open()).camera
+
     def track(self, clip: Clip) -> Tracked:
         source = clip.open()
-        try:
-            calibration = self._calibrate(clip, source)
-        except SetupError:
-            raise
-        except DownlookError as error:
-            raise clip.fault(error.args[1]) from error
+        calibration = self._calibrate(clip, source)
         stored = cached(entry("tracks", self.key(clip)), lambda: self._follow(clip, source, calibration))
         return Tracked(clip, source, calibration.camera, stored)
 
@@ -119,7 +117,12 @@ class ClipTracker:
         fresh: list[Calibration] = []
 
         def calibrate() -> Arrays:
-            fresh.append(settle_camera(source, self._settings, self._networks, no_progress, no_warning))
+            try:
+                fresh.append(settle_camera(source, self._settings, self._networks, no_progress, no_warning))
+            except SetupError:
+                raise
+            except DownlookError as error:
+                raise clip.fault(error.args[1]) from error
             return {"json": np.array(camera_json(fresh[0].camera))}
 
         path = entry("camera", content_of(clip.path), self._how)

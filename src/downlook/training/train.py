@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,6 @@ import torch
 
 from downlook.errors import DownlookError
 from downlook.media.writing import write_picture
-from downlook.methods.gt_i3d import Settings as GuidedSettings
 from downlook.methods.method import Learner, Method, MethodSettings, tidy_keys
 from downlook.methods.model_folder import Model, save_model
 from downlook.methods.table import find_method
@@ -22,12 +22,12 @@ from downlook.training.charts import write_curves, write_evaluation
 from downlook.training.clip_cache import digest
 from downlook.training.examples import Examples, load_batches
 from downlook.training.feeds import FEEDS
-from downlook.training.guide import guide_stream
 from downlook.training.job import Job
 from downlook.training.loop import Validation, fit, predict
 from downlook.training.model_place import check_place, draft_model, working_on, workspace_of
 from downlook.training.tasks import TASKS
 from downlook.training.tasks.actions import suited_method
+from downlook.training.teachers import teacher_network
 from downlook.training.verdict import Evaluation
 
 Data = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -107,18 +107,15 @@ def _train(
     run = digest(method.name, settings.model_dump(), items, examples.content)
     checkpoint = workspace_of(out) / f"{run}.pt"
 
-    def learn_guide(method: Method, settings: MethodSettings, clips: list[Any]) -> Learner[Any]:
-        learner, own = _seeded(method, settings, labels), FEEDS[method.feed](clips, settings, labels, None, job)
-        fit(learner, own, own.of(range(len(clips))), settings.epochs, None, checkpoint.with_stem(f"{run}-guide"), job)
-        return learner
-
-    is_guided = isinstance(settings, GuidedSettings) and settings.guidance
-    guide = guide_stream([items[index] for index in kept], settings, learn_guide, job) if is_guided else None
+    teacher = None
+    if wanted := settings.teacher():
+        lessons = task.for_teacher([items[index] for index in kept], job)
+        place = checkpoint.with_stem(f"{run}-teacher")
+        teacher = teacher_network(wanted, partial(_learn_teacher, lessons, labels, place, job))
 
     def new_learner() -> Learner[Any]:
         learner = _seeded(method, settings, labels)
-        if guide:
-            learner.guide = guide
+        learner.teacher = teacher
         return learner
 
     def judge(learner: Learner[Any], among: list[int]) -> Evaluation:
@@ -145,6 +142,15 @@ def _train(
             write_evaluation(draft, evaluation)
             _illustrate(draft, learner, examples, job)
     return model
+
+
+def _learn_teacher(
+    items: list[Any], labels: Labels, checkpoint: Path, job: Job, method: Method, settings: MethodSettings
+) -> Learner[Any]:
+    job.tell(f"First training its teacher, {method.name}, on {len(items)} {TASKS[method.task].noun}")
+    examples, learner = FEEDS[method.feed](items, settings, labels, None, job), _seeded(method, settings, labels)
+    fit(learner, examples, examples.of(range(len(items))), settings.epochs, None, checkpoint, job)
+    return learner
 
 
 def _seeded(method: Method, settings: MethodSettings, labels: Labels) -> Learner[Any]:

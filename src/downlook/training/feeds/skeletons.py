@@ -25,8 +25,8 @@ def skeleton_examples(
 ) -> Examples:
     sequences = stored_sequences(clips, job.progress)
     report_doubts(clips, [[NOBODY] * (not len(sequence)) for sequence in sequences], job.warn)
-    owners = np.flatnonzero([len(sequence) for sequence in sequences])
-    if not len(owners):
+    owners = [index for index, sequence in enumerate(sequences) if len(sequence)]
+    if not owners:
         raise clips[0].fault("holds no skeleton, and nor does any other clip")
     found = {}
     if model is None:
@@ -44,13 +44,15 @@ def skeleton_examples(
     )
 
     def load(row: int, rng: np.random.Generator | None) -> Example:
-        variation = rng and Variation(rng, settings.least_window, settings.turn_rad, settings.stretch)
+        variation = Variation(rng, settings.least_window, settings.turn_rad, settings.stretch) if rng else None
         joints = network_input(sequences[owners[row]], settings.skeleton, settings.people, settings.frames, variation)
         tags, known = tags_of(clips[owners[row]], labels)
         return {"joints": joints, "tags": tags, "known": known}
 
     content = [version_of(clip.path) for clip in clips]
-    return Examples(owners, load, {"normalisation_version": 1}, content, workers=min(job.workers, 2), found=found)
+    return Examples(
+        np.array(owners), load, {"normalisation_version": 1}, content, workers=min(job.workers, 2), found=found
+    )
 
 
 def _check_alike(pairs: Sequence[tuple[Clip, Array]], wanted: Skeleton, other: str) -> None:

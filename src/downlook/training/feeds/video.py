@@ -1,16 +1,19 @@
 """Pixels for the networks that learn from raw video: each whole clip is an example, or else its people's tubes."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from loky import get_reusable_executor
+from joblib.externals.loky import get_reusable_executor
 
+from downlook.actions.panorama import panorama_grid
 from downlook.actions.tubes import TUBE_FRAMES, TUBE_PX, TubeCutter
 from downlook.actions.videos import picked
 from downlook.datasets.clips import Clip
 from downlook.datasets.frames import duration_of, frames_at
+from downlook.geometry.camera import Camera
 from downlook.geometry.views import resized
 from downlook.methods.gt_i3d import Settings as GuidedSettings
 from downlook.methods.video import VideoSettings
@@ -32,7 +35,11 @@ def video_examples(
 ) -> Examples:
     if settings.view == "tubes":
         return _tube_examples(clips, settings, labels, model, job)
-    read = _FrameReader(len(clips) * (1 + guided), settings, job)
+    cameras = {}
+    if settings.view == "panorama":
+        tracker = ClipTracker(job.settings, job.networks)
+        cameras = dict(zip(clips, job.map_cached("Calibrating the clips", tracker.camera_of, clips), strict=True))
+    read = _FrameReader(len(clips) * (1 + guided), cameras, settings, job)
 
     def load(row: int, rng: np.random.Generator | None) -> Example:
         clip, moments, (tags, known) = clips[row], settings.moments(rng), tags_of(clips[row], labels)
@@ -46,7 +53,7 @@ def video_examples(
     if model is None:
         found["window_s"] = round(float(np.median([*map(duration_of, clips[:: len(clips) // _SAMPLES + 1])])), 2)
     content = [version_of(path) for clip in clips for path in (clip.path, guided and clip.guide) if path]
-    return Examples(np.arange(len(clips)), load, {"size_px": settings.size}, content, workers=job.cores, found=found)
+    return Examples(np.arange(len(clips)), load, {"size_px": settings.size_px}, content, workers=job.cores, found=found)
 
 
 def guided_examples(
@@ -63,23 +70,25 @@ class _FrameReader:
     library's, they do not run the user's script again.
     """
 
-    def __init__(self, count: int, settings: VideoSettings, job: Job) -> None:
-        self._side_px, self._job = round(settings.size / settings.least_crop), job
+    def __init__(self, count: int, cameras: Mapping[Clip, Camera], settings: VideoSettings, job: Job) -> None:
+        """A clip that has a camera is unwrapped."""
+        self._size_px, self._cameras, self._job = settings.uncropped_px, cameras, job
         length = max(2 * len(settings.moments(None)), 32)
-        self._grid = (np.arange(length) + 0.5) / length
-        self._keeps = count * length * 3 * self._side_px**2 < _MOST_KEPT_BYTES
+        self._evenly = (np.arange(length) + 0.5) / length
+        self._keeps = count * length * 3 * math.prod(self._size_px) < _MOST_KEPT_BYTES
         self._kept, self._warned = dict[Clip, Array](), set[Path]()
 
     def __call__(self, clip: Clip, moments: Array) -> Array:
         if not self._keeps:
             return self._decode(clip, moments)
         if clip not in self._kept:
-            self._kept[clip] = self._decode(clip, self._grid)
+            self._kept[clip] = self._decode(clip, self._evenly)
         return picked(self._kept[clip], moments)
 
     def _decode(self, clip: Clip, moments: Array) -> Array:
-        task = get_reusable_executor(self._job.cores, timeout=60).submit(frames_at, clip, moments, self._side_px)
-        pictures, warnings = task.result()
+        grid = panorama_grid(self._cameras[clip], self._size_px[1]) if self._cameras else None
+        workers = get_reusable_executor(self._job.cores, timeout=60)
+        pictures, warnings = workers.submit(frames_at, clip, moments, self._size_px, grid).result()
         if warnings and clip.path not in self._warned:
             self._warned.add(clip.path)
             self._job.warn(str(clip.fault(warnings[0])))
@@ -91,11 +100,13 @@ def _varied(videos: Sequence[Array], settings: VideoSettings, rng: np.random.Gen
     shares, corner, side = np.ones(2), np.zeros(2), 1
     if rng:
         shares = rng.uniform(settings.least_crop, 1) * np.exp(rng.uniform(-0.05, 0, 2))
+        if settings.view == "panorama":  # all the way round, or someone's action would be cut off
+            shares[1] = 1
         corner, side = rng.uniform(0, 1 - shares), rng.choice([1, -1]) if settings.mirror else 1
     varied = []
     for video in videos:
         (top, left), (bottom, right) = np.round(np.array([corner, corner + shares]) * video.shape[1:3]).astype(int)
-        cut = np.stack([resized(picture[top:bottom, left:right], (settings.size,) * 2) for picture in video])
+        cut = np.stack([resized(picture[top:bottom, left:right], settings.size_px) for picture in video])
         if rng and settings.recolour:
             cut = recoloured(np.vstack(list(cut)), settings.recolour, rng).reshape(cut.shape)
         varied.append(cut[:, :, ::side])
@@ -139,5 +150,5 @@ def _tube_examples(
         tags, known = tags_of(clip, labels)
         return {"videos": videos, "present": np.ones(len(videos), bool), "tags": tags, "known": known}
 
-    preprocessing = {"size_px": settings.size, "tube": {"frames": TUBE_FRAMES, "size_px": list(TUBE_PX)}}
+    preprocessing = {"size_px": settings.size_px, "tube": {"frames": TUBE_FRAMES, "size_px": list(TUBE_PX)}}
     return Examples(owners, load, preprocessing, [tracker.key(clip) for clip in clips], workers=job.workers)

@@ -52,6 +52,16 @@ class Actions(Task[Clip]):
     def choices_in(self, items: Sequence[Clip]) -> dict[str, object]:
         return {name: value for name in ("modality", "protocol") for clip in items if (value := getattr(clip, name))}
 
+    def for_teacher(self, items: list[Clip], job: Job) -> list[Clip]:
+        guides = [replace(clip, path=clip.guide, guide=None, point_px=None) for clip in items if clip.guide]
+        if not guides:
+            where = "put UAV-Human's RGB videos beside the fisheye ones, give labels.csv a guide column"
+            raise items[0].fault(f"has no flat video to guide it, nor has any clip; {where}, or --set guidance=no")
+        job.map("Checking the guides", check_footage, guides)
+        if unguided := len(items) - len(guides):
+            job.warn(f"{unguided} of {len(items)} clips have no guide, and teach by their labels alone")
+        return guides
+
     def labels(self, items: Sequence[Clip]) -> Labels:
         classes = tuple(sorted({label for clip in items for label in clip.labels}))
         if not 1 <= len(classes) <= MOST_ACTIONS:

@@ -29,6 +29,10 @@ class Task(Protocol[Item]):
         """What settings left at `auto` came to, so that `evaluate` reads the same data."""
         return {}
 
+    def for_teacher(self, items: list[Item], job: Job) -> list[Item]:
+        """What a method's teacher is trained on."""
+        return items
+
     def labels(self, items: Sequence[Item]) -> Labels: ...
 
     def check_known(self, items: Sequence[Item], labels: Labels, warn: Warn) -> None:
