@@ -154,7 +154,7 @@ def test_a_third_number_is_a_score_or_a_depth_and_zeros_are_gaps(tmp_path):
 
 def test_a_layout_as_people_write_it(tmp_path):
     (tmp_path / "skeleton.json").write_text(
-        '\ufeff{"Joints": ["Neck", "LWrist", "right wrist"], "parents": [-1, "neck", 0]}'
+        '\ufeff{"Joints": ["Neck", "LWrist", "right wrist"], "parents": [-1, "neck", "0"]}'
     )
     clip = Clip(tmp_path / "a.npy", (), layout=tmp_path / "skeleton.json")
     assert layout_of(clip, 3) == Skeleton(("neck", "left_wrist", "right_wrist"), (0, 0, 0))

@@ -125,6 +125,10 @@ def test_a_modality_picks_its_files_and_its_method(miniature, modality, folder, 
     assert [clip.guide for clip in clips] == guides
 
 
+def test_guides_are_found_beside_a_fisheye_folder(miniature):
+    assert all(clip.guide for clip in read_clips([miniature / "ActionRecognition/Fisheye"], "train"))
+
+
 def test_depth_is_told_from_other_16_bit_video(miniature):
     firsts = (min((miniature / "ActionRecognition" / name).iterdir()) for name in ("Depth", "IR", "RGB"))
     assert [is_depth(Clip(path, ())) for path in firsts] == [True, False, False]
@@ -139,7 +143,9 @@ def test_a_missing_modality_is_never_replaced_by_another(miniature, tmp_path):
 def test_frames_are_taken_evenly_from_a_part(tmp_path):
     frames = ((at / 10, np.full((32, 48, 3), 5 * at, np.uint8)) for at in range(50))
     write_video(tmp_path / "ramp.mp4", frames, (48, 32), 10)
-    pictures, _ = frames_at(Clip(tmp_path / "ramp.mp4", (), start_s=1, end_s=3), np.array([0.975, 0.025, 0.525]), (16, 16))
+    pictures, _ = frames_at(
+        Clip(tmp_path / "ramp.mp4", (), start_s=1, end_s=3), np.array([0.975, 0.025, 0.525]), (16, 16)
+    )
     assert pictures.mean((1, 2, 3)) == pytest.approx([145, 50, 100], abs=2.4)
 
 

@@ -107,6 +107,8 @@ def layout_of(clip: Clip, joints: int) -> Skeleton:
     for joint, parent in enumerate(parents):
         if isinstance(parent, str) and joint_name(parent) in tidy:
             parent = tidy.index(joint_name(parent))
+        elif isinstance(parent, str) and parent.strip().removeprefix("-").isdecimal():
+            parent = int(parent)
         if parent not in (None, *range(-1, joints)):
             raise DownlookError(clip.layout, f"the parent of {names[joint]} is {parent!r}; joints count from 0")
         numbers.append(joint if parent in (None, -1) else int(parent))

@@ -10,7 +10,7 @@ from pathlib import Path
 from downlook.datasets.clips import Clip, Split
 from downlook.datasets.uav_names import SAMPLE, TRAINING_SUBJECTS
 from downlook.errors import DownlookError
-from downlook.media.inputs import VIDEO_SUFFIXES
+from downlook.media.inputs import VIDEO_SUFFIXES, subfolders
 
 # The makers do not publish the folders' names. `night_rgb` is night vision, so the order counts.
 _WORDS = {"fisheye": "fish", "night-vision": "night", "depth": "depth", "ir": r"infra|(?<![a-z])ir", "rgb": "rgb"}
@@ -76,7 +76,8 @@ def read_uav_actions(root: Path, found: Found, modality: str, protocol: str) -> 
     modality, protocol = choose_modality(root, found, modality), "csv1" if protocol == "auto" else protocol
     if protocol not in TRAINING_SUBJECTS:
         raise DownlookError(f"--set protocol={protocol}", "UAV-Human's protocols are CSv1 and CSv2")
-    guides = _guides(found.get("rgb") or found.get("", {})) if modality == "fisheye" and modality in found else {}
+    has_guides = modality == "fisheye" and modality in found
+    guides = _guides(found.get("rgb") or found.get("") or _rgb_beside(root)) if has_guides else {}
     clips, names = [], action_names()
     for sample, path in (found.get(modality) or found[""]).items():
         person, action = sample[1:4], int(sample.rpartition("a")[2][:3])
@@ -88,6 +89,12 @@ def read_uav_actions(root: Path, found: Found, modality: str, protocol: str) -> 
             Clip(path, (names[action],), split, group=person, guide=guide, modality=modality, protocol=protocol)
         )
     return clips
+
+
+def _rgb_beside(root: Path) -> dict[str, Path]:
+    """For someone who names the fisheye folder itself."""
+    folders = subfolders(root.resolve().parent) if _modality_in(root.resolve().name) == "fisheye" else []
+    return next((find_samples(folder).get("rgb", {}) for folder in folders if _modality_in(folder.name) == "rgb"), {})
 
 
 def _guides(videos: dict[str, Path]) -> dict[str, Path]:

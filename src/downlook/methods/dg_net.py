@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
+from torch.func import functional_call
 from torch.nn import functional
 from torch.optim import SGD, Adam, Optimizer
 
@@ -39,13 +40,14 @@ class Settings(ReidSettings):
 
     def teacher(self) -> Teacher:
         shared = self.model_dump(include=set(TricksSettings.model_fields) - {"epochs", "learning_rate", "each"})
+        shared |= {"learning_rate": self.learning_rate} if self.recipe == "small" else {}
         return Teacher("bag-of-tricks", TricksSettings(**shared, epochs=self.teacher_epochs, stem_relu=True))
 
 
 def small(count: int) -> Mapping[str, object]:
-    size = {"height": 64, "width": 32, "painter_width": 4, "painter_rate": 0.001, "penalty": 0.0}
+    size = {"height": 64, "width": 32, "painter_width": 4, "painter_rate": 0.002, "batch_size": 16, "penalty": 0.0}
     steps = {"epochs": epochs_for(4_000, count, 40), "teacher_epochs": epochs_for(2_500, count, 30)}
-    return small_pictures(count) | size | steps | {"learning_rate": 0.004, "validation": 0.1 * (count >= 2_000)}
+    return small_pictures(count) | size | steps | {"learning_rate": 0.001, "validation": 0.1 * (count >= 2_000)}
 
 
 class Swapping(FineTuner[Settings]):
@@ -67,7 +69,9 @@ class Swapping(FineTuner[Settings]):
             {"params": heads, "lr": 10 * s.learning_rate},
         ]
         return [
-            SGD(groups, s.learning_rate, 0.9, weight_decay=s.weight_decay, nesterov=True),
+            SGD(groups, s.learning_rate, 0.9, weight_decay=s.weight_decay, nesterov=True)
+            if s.recipe == "paper"
+            else Adam(self.network.parameters(), s.learning_rate, weight_decay=s.weight_decay, fused=True),
             *(
                 Adam(part.parameters(), s.painter_rate, (0.0, 0.999), weight_decay=s.weight_decay, fused=True)
                 for part in (self.painter, self.critic)
@@ -87,8 +91,8 @@ class Swapping(FineTuner[Settings]):
         return self._critic_loss(x[::2]) if phase else self._painter_loss(x, identities)
 
     def _painter_loss(self, x: Tensor, identities: Tensor) -> Tensor:
-        codes, features = self.network(x)
-        primary, fine = (functional.cross_entropy(logits, identities) for logits in self.network.classify(features))
+        codes, _, logits = self.network(x)
+        primary, fine = (functional.cross_entropy(own, identities) for own in logits)
         loss = primary + 0.2 * self.ramp * fine
 
         # Each pair's first picture is painted in its own looks, in its fellow's, and in the previous pair's.
@@ -99,8 +103,7 @@ class Swapping(FineTuner[Settings]):
         self.painted = swapped.detach()
         loss = loss + 5 * sum(functional.l1_loss(picture, real) for picture in rebuilt)
         loss = loss + sum((verdict - 1).square().mean() for verdict in self.critic(swapped))
-        swapped_codes, swapped_features = self.network(swapped)
-        primary, fine = self.network.classify(swapped_features)
+        swapped_codes, _, (primary, _) = self._look_at_painted(swapped, learns=False)
         loss = loss + 0.5 * functional.cross_entropy(primary, names.roll(1))
         if not self.ramp:
             return loss
@@ -108,12 +111,20 @@ class Swapping(FineTuner[Settings]):
         again = self.painter.structure(swapped)
         codes_loss = functional.l1_loss(again, structure.detach()) + functional.l1_loss(swapped_codes, own.roll(1, 0))
         cycle_loss = functional.l1_loss(self.painter(again, own).float(), real)
-        # Apart from the painter, so that it cannot make its pictures easy.
-        primary, fine = self.network.classify(self.network(self.painted)[1])
+        _, _, (primary, fine) = self._look_at_painted(self.painted, learns=True)
         taught = functional.kl_div(primary.log_softmax(1), self._soft_labels(), reduction="batchmean")
         return loss + self.ramp * (
             codes_loss + 2 * cycle_loss + 2 * (taught + 0.2 * functional.cross_entropy(fine, names))
         )
+
+    def _look_at_painted(self, pictures: Tensor, learns: bool) -> tuple[Tensor, list[Tensor], list[Tensor]]:
+        """A loss trains either the painter or the appearance network, or the two would agree on nonsense.
+
+        Painted pictures are also kept out of the statistics under which real ones will be described.
+        """
+        stand_ins = {name: tensor.clone() for name, tensor in self.network.named_buffers()}
+        stand_ins |= {} if learns else {name: weight.detach() for name, weight in self.network.named_parameters()}
+        return functional_call(self.network, stand_ins, (pictures,))
 
     @torch.no_grad()
     def _soft_labels(self) -> Tensor:

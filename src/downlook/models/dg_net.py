@@ -23,14 +23,12 @@ class Appearance(nn.Module):
         )
         self.classifiers = nn.ModuleList(nn.Sequential(nn.Dropout(p), nn.Linear(512, identities)) for p in (0.5, 0.75))
 
-    def forward(self, x: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """The appearance code (batch, stripes, channels), and the primary and fine-grained features."""
+    def forward(self, x: Tensor) -> tuple[Tensor, list[Tensor], list[Tensor]]:
+        """The appearance code (batch, stripes, channels), and the primary and fine-grained features and logits."""
         maps = self.base(x)
         code = functional.adaptive_max_pool2d(maps, (STRIPES, 1))[..., 0].transpose(1, 2)
-        return code, [neck(maps.amax((2, 3))) for neck in self.necks]
-
-    def classify(self, features: list[Tensor]) -> list[Tensor]:
-        return [head(own).float() for head, own in zip(self.classifiers, features, strict=True)]
+        features = [neck(maps.amax((2, 3))) for neck in self.necks]
+        return code, features, [head(own).float() for head, own in zip(self.classifiers, features, strict=True)]
 
 
 def _conv(inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: int = 1) -> nn.Conv2d:
@@ -79,7 +77,8 @@ class Painter(nn.Module):
         self.finish = nn.Sequential()
         for inputs, outputs in ((d, c), (c, b)):
             self.finish.extend([nn.Upsample(scale_factor=2), _conv(inputs, outputs, 5), nn.GroupNorm(1, outputs), act])
-        self.finish.append(_chain(_conv(b, b), _conv(b, b), _conv(b, 3, 1), open_end=True))
+        self.finish.append(_chain(_conv(b, b), _conv(b, b), last := _conv(b, 3, 1), open_end=True))
+        last.weight.data *= 0.1
 
     def structure(self, x: Tensor) -> Tensor:
         """Of the grey picture, so that colours can come only from the appearance code."""
@@ -87,13 +86,13 @@ class Painter(nn.Module):
         return self.fuse(torch.cat([span(x) for span in self.spans], 1))
 
     def forward(self, structure: Tensor, code: Tensor) -> Tensor:
-        x = structure
+        x, code = structure, functional.layer_norm(code, code.shape[-1:])  # its size changes as it is learned
         for stripe in range(STRIPES):
             scales, shifts = (
                 self.styles[2 * stripe + at](code[:, stripe])[..., None, None].chunk(2, 1) for at in (0, 1)
             )
-            y = functional.leaky_relu(self.blocks[2 * stripe](x) * scales[0] + shifts[0], _SLOPE)
-            x = x + self.blocks[2 * stripe + 1](y) * scales[1] + shifts[1]
+            y = functional.leaky_relu(self.blocks[2 * stripe](x) * (1 + scales[0]) + shifts[0], _SLOPE)
+            x = x + self.blocks[2 * stripe + 1](y) * (1 + scales[1]) + shifts[1]
         return self.finish(x)
 
 
