@@ -261,7 +261,7 @@ def test_joints_that_do_not_match_are_named(by_class, tmp_path):
 
 def test_analyze_scores_each_person_s_poses(by_class, models, tmp_path, monkeypatch):
     """The scene's true joints stand in for the pose network. The model's y points up, and the poses' down."""
-    downlook.train(by_class, tmp_path / "model", settings=TINY)
+    downlook.train(by_class, tmp_path / "model", settings=TINY | {"epochs": 40})
     monkeypatch.undo()  # for the compiled detector
     camera = ceiling_fisheye(480)
     actors = [Actor((3, 0), [Step("waving hand", 2)]), Actor((-2, 2), [Step("standing still", 2)], BLUE)]

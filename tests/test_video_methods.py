@@ -174,7 +174,7 @@ def test_gt_i3d_trains_its_guide_and_saves_the_fisheye_stream_alone(miniature, t
 
 
 def test_tsn_learns_from_depth_and_evaluates_on_depth(models, miniature, tmp_path):
-    settings = {"size": 64, "frames": 1, "test_frames": 2, "epochs": 12}
+    settings = {"size": 64, "frames": 2, "test_frames": 2, "epochs": 14, "learning_rate": 0.001, "least_window": 1}
     model = downlook.train(miniature / "ActionRecognition/Depth", tmp_path / "model", settings=settings)
     assert (model.method.name, model.settings.modality, model.settings.protocol) == ("tsn", "depth", "csv1")
     assert downlook.evaluate(model.folder, miniature).figures["top1"] > 0.45  # chance is 1/6
