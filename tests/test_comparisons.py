@@ -127,3 +127,43 @@ def test_each_reid_method_knows_rendered_people_again(models, miniature, tmp_pat
         parts = {name.partition(".")[0] for name in load_file(tmp_path / "model/model.safetensors")}
         assert parts == {"base", "necks", "classifiers"}
         assert cv2.imread(tmp_path / "model/swaps.png").shape == (5 * 64, 5 * 32, 3)
+
+
+NARROW = {
+    **{name: {"width": 0.1} for name in ("i3d", "gt-i3d", "resnet3d", "r-c3d")},
+    **{name: {"width": 8, "blocks": 3} for name, method in METHODS.items() if method.feed == "skeletons"},
+    **{name: {"backbone": "resnet18"} for name in ("tsn", "mict")},
+    "collective": {"backbone": "resnet18", "hidden": 8},
+    "part-aligned": {"part_width": 0.05},
+    "dg-net": {"backbone": "resnet18", "painter_width": 2},
+}
+
+
+@pytest.mark.parametrize(("name", "given"), NARROW.items())
+def test_the_paper_s_recipe_takes_a_step_in_mixed_precision(name, given):
+    """As on a GPU, where a sum of unlike types would be the first fault."""
+    method = METHODS[name]
+    labels, settings = Labels(("a", "b"), exclusive=True), method.choose(given, has_gpu=True)
+    learner = method.learner(settings, labels)
+    if teacher := settings.teacher():
+        learner.teacher = METHODS[teacher.method].learner(teacher.settings, labels).network
+    videos = torch.randint(256, (4, 1, 2, 32, 32, 3), dtype=torch.uint8)
+    batch = {
+        "videos": videos,
+        "guide": videos[:, 0],
+        "picture": videos[:, 0, 0, :, :16],
+        "joints": torch.randn(4, 2, 8, 17, 2),
+    }
+    batch |= {"target": torch.tensor([0, 0, 1, 1]), "tags": torch.eye(2).repeat(2, 1), "known": torch.ones(4, 2)}
+    batch |= {"present": torch.ones(4, 1).bool(), "has_guide": torch.ones(4).bool()}
+    optimizers, before = learner.optimizers(), torch.nn.utils.parameters_to_vector(learner.network.parameters())
+    learner.start_epoch(settings.epochs - 1)
+    for phase, numbers in enumerate(learner.phases):
+        with torch.autocast("cpu", torch.bfloat16):
+            loss = learner(batch, phase)
+        loss.backward()
+        for number in numbers:
+            optimizers[number].step()
+    change = torch.nn.utils.parameters_to_vector(learner.network.parameters()) - before
+    assert 0 < change.abs().max() < torch.inf
+    assert 0 < learner.rate(settings.epochs - 1) <= 1

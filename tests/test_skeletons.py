@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -278,3 +279,9 @@ def test_analyze_scores_each_person_s_poses(by_class, models, tmp_path, monkeypa
     result = downlook.analyze(tmp_path / "clip.mp4", model=tmp_path / "model", camera=tmp_path / "camera.json")
     people = [counts.most_common(1)[0][0] for _, counts in sorted(people_of_actors(result, truths).items())]
     assert {(e.person, e.action) for e in result.events} == {(people[0], "waving hand"), (people[1], "standing still")}
+
+
+def test_a_stored_model_still_knows_its_actions(by_class):
+    """It also notices if the normalisation or the order of streams changes under stored models."""
+    model = Path(__file__).parent / "stored/skeleton-model-format-1"
+    assert downlook.evaluate(model, by_class).figures["top1"] == 1
