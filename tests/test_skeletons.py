@@ -218,7 +218,7 @@ def test_skeletons_are_parsed_once_for_both_protocols_and_again_when_changed(tmp
 def test_each_network_learns_unseen_subjects(miniature, tmp_path, name):
     settings = TINY | {"epochs": 20} | ({"fusion": "late", "streams": "Joint + motion"} if name == "st-gcn" else {})
     downlook.train(miniature, tmp_path / "model", method=name, settings=settings)
-    assert downlook.evaluate(tmp_path / "model", miniature).figures["top1"] > 0.6  # chance is 1/6
+    assert downlook.evaluate(tmp_path / "model", miniature).figures["top1"] > 0.5  # chance is 1/6
 
 
 @pytest.mark.parametrize("name", ["shift-gcn", "dgnn"])

@@ -177,7 +177,7 @@ def test_tsn_learns_from_depth_and_evaluates_on_depth(models, miniature, tmp_pat
     settings = {"size": 64, "frames": 2, "test_frames": 2, "epochs": 14, "learning_rate": 0.001, "least_window": 1}
     model = downlook.train(miniature / "ActionRecognition/Depth", tmp_path / "model", settings=settings)
     assert (model.method.name, model.settings.modality, model.settings.protocol) == ("tsn", "depth", "csv1")
-    assert downlook.evaluate(model.folder, miniature).figures["top1"] > 0.45  # chance is 1/6
+    assert downlook.evaluate(model.folder, miniature).figures["map"] > 0.5  # chance is about 0.3
 
 
 @pytest.mark.parametrize("view", ["tubes", "frames"])

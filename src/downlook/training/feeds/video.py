@@ -144,6 +144,8 @@ def _tube_examples(
 
     def load(row: int, rng: np.random.Generator | None) -> Example:
         clip = clips[owners[row]]
+        if not place(clip).exists():  # the cache may be emptied at any time
+            survey(clip)
         with np.load(place(clip)) as stored:
             tubes = stored[str(row - np.searchsorted(owners, owners[row]))]
         videos = np.stack([_varied([picked(tube, settings.moments(rng))], settings, rng)[0] for tube in tubes])
