@@ -25,6 +25,7 @@ from downlook.records import CameraMotion, Stretch, Trail, no_progress
 from downlook.runtime.devices import Device
 from downlook.synthetic.render import Renderer, film
 from downlook.synthetic.scenes import Actor, Scene, Step, ceiling_fisheye, random_scene
+from downlook.synthetic.typical import typical_close_ups
 
 CAMERA = ceiling_fisheye(96)
 
@@ -173,10 +174,18 @@ def test_the_compiled_halves_agree_with_transformers(models):
         whole = XCLIPModel.from_pretrained(ACTION_MODEL)
         expected = whole(**tokens, pixel_values=pixels.movedim(-1, 1)[None], interpolate_pos_encoding=True)
         prompts = encode_phrases(phrases, Device("cpu"), no_progress)
-        in_a_batch = TubeScorer(whole)(torch.from_numpy(np.stack([pictures // 2, pictures])), torch.from_numpy(prompts))
-    logits = load_tube_scorer(Device("cpu"), no_progress)(pictures[None], prompts)[0]
-    assert logits[0] == pytest.approx(expected.logits_per_video[0].numpy(), abs=0.03)
-    assert logits[0] == pytest.approx(in_a_batch[0][1].numpy(), abs=0.03)
+        in_a_batch = TubeScorer(whole, 8)(
+            torch.from_numpy(np.stack([pictures // 2, pictures])), torch.from_numpy(prompts)
+        )
+        doubled = pixels[1::2].repeat_interleave(2, 0).movedim(-1, 1)[None]
+        whole = XCLIPModel.from_pretrained(ACTION_MODEL)
+        twice = whole(**tokens, pixel_values=doubled, interpolate_pos_encoding=True).logits_per_video[0].numpy()
+        halved = TubeScorer(whole, 4)(torch.from_numpy(pictures[None, 1::2]), torch.from_numpy(prompts))
+    assert in_a_batch[0][1].numpy() == pytest.approx(expected.logits_per_video[0].numpy(), abs=0.03)
+    assert halved[0][0].numpy() == pytest.approx(twice, abs=0.03)
+    for frames, exact in (8, in_a_batch[1][1]), (4, halved[1][0]):
+        in_int8 = load_tube_scorer(frames, typical_close_ups, Device("cpu"), no_progress)
+        assert in_int8(pictures[None, 8 // frames - 1 :: 8 // frames].copy(), prompts)[1][0] @ exact.numpy() > 0.98
 
 
 def test_a_fall_is_reported_and_bending_down_is_not_one(analyzer, tmp_path):

@@ -15,6 +15,7 @@ from downlook.people.identities import IdentityLinker
 from downlook.people.likeness import Whitening
 from downlook.people.portraits import Portrait, Sitting
 from downlook.results.camera_file import camera_json
+from downlook.search import likeness
 from downlook.search.words import Wish, parse_description
 from downlook.synthetic.figures import Outfit
 from downlook.synthetic.render import Renderer, film
@@ -156,3 +157,19 @@ def test_looks_of_format_1_can_still_be_searched(models, portrait, tmp_path):
         for query in ({"text": "yellow top"}, {"like": tmp_path / "wanted.png"})
     )
     assert by_words.person == by_picture.person == by_picture.identity > 2
+
+
+def test_the_shortlist_holds_the_best_of_a_search_through_everyone(tmp_path, monkeypatch):
+    rng, folders = np.random.default_rng(0), [tmp_path / str(number) for number in range(12)]
+    people = rng.normal(size=(len(folders), 50, 32)).astype(np.float16)
+    for folder, own in zip(folders, people, strict=True):
+        folder.mkdir()
+        changes = (rng.normal(size=(4, 32)) * np.linspace(0.1, 1, 32)).astype(np.float16)
+        np.savez(folder / "looks.npz", format_version=1, descriptors=own, variations=changes)
+    wanted = people[7, 3] + rng.normal(0, 0.2, 32)
+    everyone = likeness.likenesses(wanted, folders)
+    monkeypatch.setattr(likeness, "SHORTLIST", 40)
+    shortlisted = likeness.likenesses(wanted, folders)
+    best = np.argsort(-everyone)[:5]
+    assert (best[0], np.isfinite(everyone).sum(), np.isfinite(shortlisted).sum()) == (353, 600, 40)
+    assert shortlisted[best] == pytest.approx(everyone[best], abs=1e-5)

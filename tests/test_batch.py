@@ -40,7 +40,7 @@ def picture(name, brightness=50):
 
 
 def run(inputs="in", **settings):
-    return list(downlook.analyze_all(inputs, "out", **settings))
+    return list(downlook.analyze_all(inputs, "out", jobs=1, **settings))
 
 
 def table(name="out/events.csv"):

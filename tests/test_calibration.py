@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 import downlook
 from downlook.geometry.camera import Camera
 from downlook.geometry.lenses import EquirectLens, unit
+from downlook.media.source import Samples
 from downlook.people.calibration import estimate_camera
 from downlook.people.gravity import find_down
 from downlook.people.spines import Spine, find_spines, nadir_of_spines, nearest_point
@@ -49,7 +50,7 @@ def with_clock(picture):
     ids=["plain", "clock and logo", "cropped", "pillarboxed", "off centre", "dim and noisy"],
 )
 def test_the_image_circle_is_found(change, shift):
-    camera = estimate_camera([change(empty_room(ceiling_fisheye()))], nobody).camera
+    camera = estimate_camera(Samples(change(empty_room(ceiling_fisheye()))), nobody).camera
     assert camera.lens.kind == "fisheye"
     assert (*camera.lens.center_px, camera.lens.radius_px) == pytest.approx((*np.add(shift, 359.5), 352.8), abs=2)
 
@@ -65,13 +66,13 @@ def test_the_image_circle_is_found(change, shift):
     ],
 )
 def test_other_lenses_are_told_apart(picture, kind):
-    assert estimate_camera([picture()], nobody).camera.lens.kind == kind
+    assert estimate_camera(Samples(picture()), nobody).camera.lens.kind == kind
 
 
 @pytest.mark.parametrize(("fov_deg", "tilt_deg", "towards_deg"), [(180, 0, 0), (190, 18, 200), (235, 38, 75)])
 def test_edges_give_the_nadir_and_the_field_of_view(fov_deg, tilt_deg, towards_deg):
     truth = ceiling_fisheye(720, fov_deg, tilt_deg, towards_deg)
-    camera = estimate_camera([empty_room(truth)], nobody).camera
+    camera = estimate_camera(Samples(empty_room(truth)), nobody).camera
     assert camera.nadir_px == pytest.approx(truth.nadir_px, abs=2)
     assert camera.lens.fov_deg == pytest.approx(fov_deg, abs=4)
     assert (camera.origins["nadir"], camera.origins["height"]) == ("estimated", "assumed")
@@ -85,12 +86,12 @@ def test_two_unstitched_circles_are_refused(models, tmp_path):
 
 def test_a_tilted_360_camera_is_levelled():
     truth = Camera(EquirectLens((1280, 640)), tuple(Rotation.from_rotvec([0.2, 0, 0.15]).apply([0, 1, 0])), 2.5)
-    assert degrees_apart(estimate_camera([empty_room(truth)], nobody).camera.down, truth.down) < 0.5
+    assert degrees_apart(estimate_camera(Samples(empty_room(truth)), nobody).camera.down, truth.down) < 0.5
 
 
 def test_without_evidence_the_camera_is_marked_as_assumed_and_given_values_are_kept():
     blank = cv2.circle(np.zeros((400, 400, 3), np.uint8), (200, 200), 190, (150, 150, 150), -1)
-    camera = estimate_camera([blank], nobody, height_m=4.5).camera
+    camera = estimate_camera(Samples(blank), nobody, height_m=4.5).camera
     assert (camera.tilt_deg, camera.height_m) == (0, 4.5)
     assert [camera.origins[key] for key in ("circle", "fov", "tilt", "height")] == [
         "estimated",
@@ -129,13 +130,13 @@ def test_people_alone_give_the_tilt(analyzer):
     truth = ceiling_fisheye(720, 200, tilt_deg=25, towards_deg=40)
     actors = standing_around([(2.5, 0.3), (1, 2.6), (-1.8, 2), (-2.8, -0.6), (-0.7, -2.4), (1.9, -2)])
     level = Camera(truth.lens, (0, 0, 1))
-    spines = find_spines([Renderer(Scene(truth, actors, 1)).render(0)[0]], level, analyzer.networks.detector)
-    assert degrees_apart(find_down(np.array(level.down), None, spines), truth.down) < 5
+    spines = find_spines(Samples(Renderer(Scene(truth, actors, 1)).render(0)[0]), level, analyzer.networks.detector)
+    assert degrees_apart(find_down(np.array(level.down), None, spines, lambda down: False), truth.down) < 5
 
 
 def test_people_tell_a_steep_tilt_from_a_level_camera_and_give_the_height(analyzer):
     truth = ceiling_fisheye(720, 200, tilt_deg=62, height_m=3.4)
     picture = Renderer(Scene(truth, standing_around([(-2.5, -2), (0, -3), (2.2, -2.4), (1.2, -4.2)]), 1)).render(0)[0]
-    camera = estimate_camera([picture], analyzer.networks.detector).camera
+    camera = estimate_camera(Samples(picture), analyzer.networks.detector).camera
     assert degrees_apart(camera.down, truth.down) < 2
     assert camera.height_m == pytest.approx(3.4, rel=0.15)

@@ -143,7 +143,7 @@ def test_names_and_order_do_not_depend_on_who_finishes_first(nodes, monkeypatch)
     assert len({attempt for source in inputs for attempt in begun(source)}) == 2  # one set of networks in each worker
 
     monkeypatch.setattr(Analyzer, "fill", stand_in.fill)
-    list(downlook.analyze_all(inputs, "out"))
+    list(downlook.analyze_all(inputs, "out", jobs=1))
     assert files("cluster/out") == files("out")
     assert all(result.skipped for result in nodes.run(inputs, "out")[1:])
     assert all(result.skipped for result in downlook.analyze_all(inputs[1:], "cluster/out"))

@@ -9,16 +9,8 @@ from downlook.geometry import boxes
 from downlook.geometry.camera import DOWN, Camera
 from downlook.geometry.floor import floor_positions_m, lens_heights_m
 from downlook.geometry.lenses import EquirectLens, FisheyeLens, FlatLens, unit
-from downlook.geometry.views import (
-    UNSEEN_PX,
-    CloseUp,
-    full_panorama,
-    look,
-    pixel_grid,
-    polar_grid,
-    sample,
-    source_grid,
-)
+from downlook.geometry.views import CloseUp, full_panorama, look, pixel_grid, polar_grid, source_grid
+from downlook.media.sampling import UNSEEN_PX, sample
 from downlook.synthetic.scenes import ceiling_fisheye
 
 

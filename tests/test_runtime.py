@@ -14,9 +14,11 @@ from downlook import DownlookError
 from downlook.people import detector
 from downlook.people.detector import Detector, load_detector
 from downlook.records import no_progress
+from downlook.runtime.ahead import read_ahead
 from downlook.runtime.cache import cache_entry, cache_root
 from downlook.runtime.devices import Device, load_module
-from downlook.runtime.graphs import load_graph
+from downlook.runtime.graphs import OPTIONS, load_graph
+from downlook.runtime.int8 import quantize_linears
 
 TESTS = Path(__file__).parent
 COMPILE = """
@@ -48,10 +50,49 @@ def test_the_cache_survives_kills_races_and_damage(tmp_path, own_cache):
     assert len(builds.read_text().split()) == 2  # the victim's, and one for all three
     assert not list(own_cache.glob("*draft*"))
 
-    next(own_cache.glob("*/graph.bin")).write_bytes(b"half")
     picture = np.random.default_rng(1).normal(size=(1, 3, 20, 30)).astype(np.float32)
     on_gpu_path = load_module(blueprint, "cpu")(picture)[0]
-    assert load_graph(blueprint, no_progress)(picture)[0] == pytest.approx(on_gpu_path, abs=5e-3)
+    builds.unlink()
+    # Without what was compiled for this processor, as in a cache from another machine, nothing is built again.
+    for damaged, is_rebuilt in ("*/*.blob", False), ("*/graph.bin", True):
+        (file := next(own_cache.glob(damaged))).write_bytes(file.read_bytes()[:100])
+        assert load_graph(blueprint, no_progress)(picture)[0] == pytest.approx(on_gpu_path, abs=5e-3)
+        assert builds.exists() == is_rebuilt
+
+
+def test_linear_layers_in_int8_follow_inputs_that_are_far_larger_than_the_samples():
+    import openvino as ov
+    from openvino import opset13 as ops
+
+    rng = np.random.default_rng(0)
+    weights, spreads = rng.normal(size=(48, 64)).astype(np.float32), np.where(np.arange(64) == 7, 30, 1)
+    tokens = (3 + spreads * rng.normal(size=(5, 2, 20, 64))).astype(np.float32)
+    given = ops.parameter([2, 20, 64], np.float32)
+    graph = ov.Model([ops.matmul(given, ops.constant(weights), False, True)], [given])
+    graph = quantize_linears(graph, [(sample,) for sample in tokens[1:]], "")
+    assert "MatMul" not in {node.get_type_name() for node in graph.get_ops()}
+    for inputs in tokens[0], 100 * tokens[0]:
+        error = ov.Core().compile_model(graph, "CPU", OPTIONS)(inputs)[0] - inputs @ weights.T
+        assert error.std() < 0.03 * (inputs @ weights.T).std()
+
+
+def test_work_ahead_keeps_its_order_its_bounds_and_its_errors():
+    made = []
+
+    def numbers():
+        for number in range(20):
+            made.append(number)
+            yield number
+        raise DownlookError("numbers", "ran out")
+
+    early = read_ahead(numbers(), depth=3)
+    assert [next(early), next(early)] == [0, 1]
+    early.close()
+    assert len(made) <= 5
+    taken = []
+    with pytest.raises(DownlookError, match="ran out"):
+        taken.extend(read_ahead(numbers(), depth=3))
+    assert taken == list(range(20))
 
 
 def test_other_weights_get_another_graph(tmp_path):

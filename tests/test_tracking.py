@@ -11,6 +11,8 @@ from downlook.geometry.lenses import unit
 from downlook.geometry.views import CloseUp
 from downlook.media.writing import write_video
 from downlook.people.finding import find_people
+from downlook.people.patrol import LONGEST_ROUND_S, Patrol
+from downlook.people.survey import survey_views
 from downlook.synthetic.render import Renderer, film
 from downlook.synthetic.scenes import Actor, Scene, Step, ceiling_fisheye
 
@@ -114,3 +116,18 @@ def test_an_empty_room_is_a_success_with_empty_tables(analyzer, tmp_path):
     result = analyzer.analyze(tmp_path / "empty.mp4")
     assert (result.people, result.events, list(result.tracks()), list(result.scores())) == (0, [], [], [])
     assert result.report.is_file()
+
+
+def test_the_patrol_looks_again_only_where_something_has_changed():
+    camera = ceiling_fisheye()
+    empty, visited = (
+        Renderer(Scene(camera, actors, 1)).render(0)[0][..., 1].copy() for actors in ([], [walker((4, 0), (4, 1), 1)])
+    )
+    patrol, tiles = Patrol(camera, 0), len(survey_views(camera))
+
+    def looks(grey, from_s):
+        return sum(len(patrol.views(grey, from_s + 8 * step)) for step in range(tiles))
+
+    assert [looks(empty, 8), looks(empty, 8 + 8 * tiles)] == [tiles, 0]
+    assert 0 < looks(visited, 8 + 16 * tiles) < tiles / 2
+    assert looks(visited, 2 * LONGEST_ROUND_S) == tiles

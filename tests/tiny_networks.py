@@ -33,5 +33,10 @@ def blueprint(folder, int8=False):
         weights.mkdir()
         (weights / "seed.bin").write_text("1")
     return Blueprint(
-        "tiny-network-1", weights, build, (samples()[0],), ((2, 3),), Int8(samples, "none") if int8 else None
+        "tiny-network-1",
+        weights,
+        build,
+        (samples()[0],),
+        ((2, 3),),
+        Int8("convolutions", samples, "none") if int8 else None,
     )

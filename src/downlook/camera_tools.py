@@ -10,9 +10,10 @@ from typing import Any
 
 from downlook.errors import DownlookError
 from downlook.geometry.camera import Camera
-from downlook.geometry.views import full_panorama, polar_grid, sample, source_grid
+from downlook.geometry.views import full_panorama, polar_grid, source_grid
 from downlook.media.inputs import expand, open_source
 from downlook.media.reader import Reader
+from downlook.media.sampling import Warp, sample
 from downlook.media.source import Source
 from downlook.media.writing import is_own_media, playable_size, write_picture, write_video
 from downlook.people.calibration import Calibration
@@ -88,11 +89,12 @@ def unwrap(
         camera = study.calibration.camera
         grid = _panorama_grid(footage, camera, polar)
         frames = study.shown(Reader(footage, "Unwrapping", progress, warn), math.inf if is_video else _LOOK_AHEAD_S)
-        pictures = ((frame.time_s, sample(frame.rgb(), [grid])[0]) for frame in frames)
         if is_video:
-            write_video(draft, pictures, playable_size((grid.shape[1], grid.shape[0]), 8192), footage.fps or 1)
+            size_px = playable_size((grid.shape[1], grid.shape[0]), 8192)
+            warp = Warp(grid[: grid.shape[0] // 2 * 2, : grid.shape[1] // 2 * 2])
+            write_video(draft, ((frame.time_s, warp(frame.pixels())) for frame in frames), size_px, footage.fps or 1)
         else:
-            write_picture(draft, next(pictures)[1])
+            write_picture(draft, sample(next(frames).pixels(), [grid])[0])
     return camera
 
 

@@ -21,7 +21,7 @@ def prepare(*, progress: Progress = no_progress, **settings: Any) -> None:
     settings.setdefault("actions", ["getting ready"])
     chosen = Settings(**settings)
     networks = Networks(chosen, progress)
-    _ = networks.detector, networks.likeness, networks.word_scorer_for(chosen.actions)
+    _ = networks.detector, networks.likeness, networks.word_scorer_for(chosen.actions), networks.xclip()
     if chosen.pose:
         _ = networks.pose
     if chosen.attributes:

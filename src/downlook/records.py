@@ -73,6 +73,29 @@ def clock_text(start: datetime | None, time_s: float) -> str:
     return clock_at(start, time_s).isoformat(timespec="milliseconds") if start else ""
 
 
+Plane = Any
+"""uint8 (height, width): an array, or a tensor that stays on the GPU that decoded it."""
+
+
+@dataclass(frozen=True)
+class Planes:
+    """A picture as a decoder leaves it: brightness, and two planes of colour of half its width and height."""
+
+    luma: Plane
+    chroma: tuple[Plane, Plane]
+    colour_space: int
+    """FFmpeg's number for it."""
+    is_full_range: bool
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (*self.luma.shape, 3)
+
+
+Pixels = Image | Planes
+"""What views are read from."""
+
+
 class Frame(Protocol):
     """One picture as a player shows it. Pixels are converted on request, as most frames are never read."""
 
@@ -82,7 +105,10 @@ class Frame(Protocol):
     @property
     def time_s(self) -> float: ...
 
-    def rgb(self) -> Image: ...
+    def pixels(self) -> Pixels:
+        """In whichever form is cheapest to read a few views from."""
+
+    def rgb(self, max_side_px: int = ...) -> Image: ...
 
     def grey(self, max_side_px: int) -> Image: ...
 

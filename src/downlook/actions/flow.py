@@ -9,7 +9,8 @@ import numpy as np
 
 from downlook.geometry.camera import Camera
 from downlook.geometry.motion import carry_picture, chain, is_step
-from downlook.geometry.views import GREY_SIDE_PX, CloseUp, sample, source_grid
+from downlook.geometry.views import GREY_SIDE_PX, CloseUp, source_grid
+from downlook.media.sampling import sample
 from downlook.records import Array, Frame, Image, Stretch
 
 _STEP_S = 0.06

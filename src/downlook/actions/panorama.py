@@ -13,7 +13,8 @@ import numpy as np
 from downlook.errors import SetupError
 from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import Camera
-from downlook.geometry.views import UNSEEN_PX, pixel_grid, polar_grid, sample
+from downlook.geometry.views import pixel_grid, polar_grid
+from downlook.media.sampling import UNSEEN_PX, sample
 from downlook.records import Array, Frame, Image, Progress, Stretch
 from downlook.runtime.blueprint import Blueprint, Network
 from downlook.runtime.devices import Device
@@ -76,7 +77,7 @@ class PanoramaClipper:
         next_s = -math.inf
         for frame in frames:
             if self._filling or frame.time_s >= next_s - 1e-3:
-                self._filling.append((frame.index, frame.time_s, sample(frame.rgb(), [self._grid])[0]))
+                self._filling.append((frame.index, frame.time_s, sample(frame.pixels(), [self._grid])[0]))
             if len(self._filling) == CLIP_FRAMES:
                 next_s = self._filling[0][1] + self._every_s
                 self._encode(self._filling)
@@ -109,7 +110,8 @@ class PanoramaClipper:
     @property
     def settled_s(self) -> float:
         """No clip that has been begun and not given out starts before this."""
-        return self._unmasked[0].start_s if self._unmasked else self._filling[0][1] if self._filling else math.inf
+        filling = self._filling[:1]  # first, as `watch` may be finishing that clip in another thread
+        return self._unmasked[0].start_s if self._unmasked else filling[0][1] if filling else math.inf
 
     def source_px(self, row: int, column: int) -> tuple[float, float]:
         """Where the middle of a cell is in the source."""

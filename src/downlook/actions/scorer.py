@@ -14,7 +14,10 @@ def look_back_s(clip_s: float) -> float:
 
 
 class Scorer:
-    """Scores the people of one input. Every frame passes through `watch` before its stretch is added."""
+    """Scores the people of one input. Every frame passes through `watch` before its stretch is added.
+
+    `watch` may run in another thread than `add`, and any way ahead of it.
+    """
 
     actions: Sequence[str]
     thresholds: Mapping[str, float] = {}

@@ -13,12 +13,14 @@ from scipy.special import expit, softmax
 from downlook.actions.kinds import KINDS, is_flat, is_up_again
 from downlook.actions.movement import Movement, measure
 from downlook.actions.scorer import Scorer
-from downlook.actions.tubes import Tube, TubeCutter
+from downlook.actions.tubes import TUBE_FRAMES, Tube, TubeCutter
 from downlook.actions.vocabulary import Vocabulary
 from downlook.geometry.camera import Camera
 from downlook.records import Array, Stretch
 from downlook.runtime.blueprint import Network
 
+FRAMES_FOR_WORDS = TUBE_FRAMES // 2
+"""Every second picture names actions as well as all do, in half the time."""
 _LEAST_LEGIBLE_PX = 20
 _MOTIONLESS_STIR = 0.01  # X-CLIP would see the same in the next such window
 _MOST_REUSES = 3
@@ -76,7 +78,8 @@ class WordScorer(Scorer):
 
         for start in range(0, len(needed), self._batch_size):
             batch = needed[start : start + self._batch_size]
-            logits = self._network(np.stack([tubes[index].pictures for index in batch]), self._vocabulary.prompts)[0]
+            pictures = np.stack([tubes[index].pictures[1::2] for index in batch])
+            logits = self._network(pictures, self._vocabulary.prompts)[0]
             for index, row in zip(batch, logits, strict=True):
                 looks[index].logits = row
         return looks

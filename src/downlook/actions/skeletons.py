@@ -10,7 +10,7 @@ from downlook.actions.scorer import Scorer, look_back_s
 from downlook.actions.tubes import LONGEST_WINDOW_S, REACH_BODIES, Tube, TubeCutter
 from downlook.geometry.boxes import to_local, upright_axes
 from downlook.geometry.camera import Camera
-from downlook.records import JOINTS, Array, Frame, Image, Stretch
+from downlook.records import JOINTS, Array, Frame, Pixels, Stretch
 
 _STEP_S = 0.1
 """`poses.csv` has two poses a second, which is too few for a wave."""
@@ -28,7 +28,7 @@ class _Moment:
 class SkeletonScorer(Scorer):
     def __init__(
         self,
-        estimate: Callable[[Image, Array], tuple[Array, Array]],
+        estimate: Callable[[Pixels, Array], tuple[Array, Array]],
         predict: Callable[[Array], Array],
         window_s: float,
         camera: Camera,
@@ -53,7 +53,7 @@ class SkeletonScorer(Scorer):
             frame = self._frames.popleft()
             boxes = {t.person: t.boxes[t.frames == frame.index][0] for t in stretch.trails if frame.index in t.frames}
             if boxes:
-                rays, scores = self._estimate(frame.rgb(), np.array(list(boxes.values())))
+                rays, scores = self._estimate(frame.pixels(), np.array(list(boxes.values())))
                 seen = np.where(scores[..., None] < _LEAST_SCORE, np.nan, rays)
                 self._moments.append(_Moment(frame.time_s, boxes, dict(zip(boxes, seen, strict=True))))
         for tube in self._cutter.add(stretch):

@@ -10,7 +10,8 @@ from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import Camera
 from downlook.geometry.floor import HEAD_AND_FEET, ranges_in_bodies
 from downlook.geometry.motion import NO_STEP, carry_boxes, carry_grid, chain, is_step, pitched
-from downlook.geometry.views import CloseUp, look, sample, source_grid
+from downlook.geometry.views import CloseUp, look, source_grid
+from downlook.media.sampling import NOISE_LEVELS, sample
 from downlook.records import Array, CameraMotion, Image, Stretch
 
 WINDOW_S = 2.0
@@ -22,7 +23,6 @@ TUBE_PX = (128, 192)
 REACH_BODIES = 1.0
 _MARGIN = 1.15
 _USUAL_PITCH_RAD = np.radians(35)
-_NOISE_LEVELS = 14
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ class TubeCutter:
             reels.append(reel)
             grids += [grid, reel.shots[-1].grid if reel.shots else grid]
 
-        image, distances = stretch.key_frame.rgb(), _distances_in_bodies(boxes)
+        image, distances = stretch.key_frame.pixels(), _distances_in_bodies(boxes)
         pictures = sample(image, grids)
         for index, (reel, other) in enumerate(zip(reels, distances.argmin(1), strict=True)):
             picture, as_before = pictures[2 * index : 2 * index + 2]
@@ -165,7 +165,7 @@ def _view_of_pair(boxes: Array, frame_rad: float) -> CloseUp:
 
 def _changed_by_row(before: Image, after: Image) -> Array:
     small = [cv2.resize(p, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA) for p in (before, after)]
-    return (cv2.absdiff(*small).max(-1) > _NOISE_LEVELS).mean(1)
+    return (cv2.absdiff(*small).max(-1) > NOISE_LEVELS).mean(1)
 
 
 def _distances_in_bodies(boxes: Array) -> Array:

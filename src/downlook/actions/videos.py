@@ -76,12 +76,13 @@ class WholeVideoScorer(Scorer):
         return np.divide(np.unravel_index(gaps_px.argmin(), gaps_px.shape), gaps_px.shape)
 
     def _scores_of(self, tube: Tube) -> Array:
-        times_s = np.array([time_s for time_s, _ in self._pictures])
+        kept = list(self._pictures)  # `watch` adds to them in another thread
+        times_s = np.array([time_s for time_s, _ in kept])
         start_s = max(min(tube.start_s, tube.end_s - self._window_s), times_s[0])
         # A crowd's windows end at many moments, and one look serves all that nearly coincide.
         if not self._latest or abs(self._latest[0] - tube.end_s) > 0.5:
             nearest = np.abs(times_s - (start_s + self._moments[:, None] * (tube.end_s - start_s))).argmin(1)
-            self._latest = tube.end_s, *self._localize(np.stack([self._pictures[at][1] for at in nearest]))
+            self._latest = tube.end_s, *self._localize(np.stack([kept[at][1] for at in nearest]))
         _, chances, maps = self._latest
 
         places: dict[int, list[Array]] = {}

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from tokenizers import Tokenizer
 
-from downlook.actions.tubes import TUBE_FRAMES, TUBE_PX
+from downlook.actions.tubes import TUBE_PX
 from downlook.actions.vocabulary import stock_prompts
 from downlook.records import Array, Progress
-from downlook.runtime.blueprint import Blueprint, Network
+from downlook.runtime.blueprint import Blueprint, Int8, Network, TypicalInputs
 from downlook.runtime.cache import cached_array
 from downlook.runtime.devices import Device
 from downlook.runtime.weights import locate
@@ -46,19 +46,18 @@ def encode_phrases(phrases: Sequence[str], device: Device, progress: Progress) -
     return np.array([encoded[phrase] for phrase in phrases])
 
 
-def load_tube_scorer(device: Device, progress: Progress) -> Network:
-    """Takes tubes' pictures and encoded phrases, and gives logits and features."""
-    examples = np.zeros((1, TUBE_FRAMES, *TUBE_PX[::-1], 3), np.uint8), np.ones((5, 512), np.float32)
-    weights = locate(ACTION_MODEL, progress, _FILES)
-    blueprint = Blueprint(
-        "action-model-1", weights, partial(build_half, "TubeScorer"), examples, ((), (0,)), half_weights=True
-    )
-    return device.load(blueprint, progress)
+def load_tube_scorer(frames: int, typical: TypicalInputs, device: Device, progress: Progress) -> Network:
+    """Takes so many of each tube's pictures, and encoded phrases. Gives logits and features."""
+    shape, weights = (frames, *TUBE_PX[::-1]), locate(ACTION_MODEL, progress, _FILES)
+    examples = np.zeros((1, *shape, 3), np.uint8), np.ones((5, 512), np.float32)
+    int8 = Int8("linear", partial(typical, shape), keep_float=".*prompts_generator.*")
+    build = partial(build_half, "TubeScorer", frames=frames)
+    return device.load(Blueprint("action-model-2", weights, build, examples, ((), (0,)), int8), progress)
 
 
-def build_half(name: str, weights: Path) -> "nn.Module":
+def build_half(name: str, weights: Path, **options: int) -> "nn.Module":
     from transformers import XCLIPModel
 
     from downlook.models import xclip
 
-    return getattr(xclip, name)(XCLIPModel.from_pretrained(weights))
+    return getattr(xclip, name)(XCLIPModel.from_pretrained(weights), **options)

@@ -3,7 +3,7 @@
 import dataclasses
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -11,8 +11,8 @@ from pathlib import Path
 import distributed
 
 from downlook.batch.fingerprint import code_digest, named_paths
-from downlook.batch.task import Outcome, Task, attempt
-from downlook.batch.worker import Order, size_of, work
+from downlook.batch.task import Outcome, Task, attempt, size_of
+from downlook.batch.worker import Order, work
 from downlook.errors import DownlookError, SetupError
 from downlook.pipeline.settings import Settings
 from downlook.records import Progress
@@ -23,11 +23,11 @@ _MOST_WITHOUT_WORKERS_S = 60
 
 
 @contextmanager
-def connect(address: str, out: Path, settings: Settings, force: bool) -> Iterator["Cluster"]:
+def connect(address: str, out: Path, settings: Settings, force: bool, progress: Progress) -> Iterator["Cluster"]:
     with _client_of(address) as client, workspace_in(out) as token:
         paths = {name: path.absolute() for name, path in named_paths(settings).items()}
         order = Order(dataclasses.replace(settings, **paths), force, code_digest(), token.absolute())  # type: ignore[arg-type]
-        yield Cluster(client, address, order)
+        yield Cluster(client, address, order, progress)
 
 
 def _client_of(address: str) -> distributed.Client:
@@ -52,42 +52,35 @@ def _client_of(address: str) -> distributed.Client:
 
 
 class Cluster:
-    def __init__(self, client: distributed.Client, address: str, order: Order) -> None:
-        self._client, self._address, self._order = client, address, order
+    """A `Crew`."""
+
+    def __init__(self, client: distributed.Client, address: str, order: Order, progress: Progress) -> None:
+        self._client, self._address, self._order, self._progress = client, address, order, progress
         self._had_workers_s, self._any_done = time.monotonic(), threading.Event()
+        self._workers, self._done = self._count_workers(), 0
+        self._running: dict[int, tuple[Task, distributed.Future]] = {}
+        self._unreadable: dict[int, Outcome] = {}
 
-    def run(self, steps: Iterable[Task | Outcome], progress: Progress) -> Iterator[Outcome]:
-        """Each step's outcome, in order.
+    def size(self) -> int:
+        return self._workers
 
-        No more tasks are out than there are workers. So none waits behind another while a worker is idle, and none is
-        blamed for the crash of a worker at which it only waited.
-        """
-        ahead, is_all_sent, turn, analysed, workers = enumerate(steps), False, 0, 0, self._count_workers()
-        running: dict[int, tuple[Task, distributed.Future]] = {}
-        ready: dict[int, Outcome] = {}
-        while running or ready or not is_all_sent:
-            for number in [number for number, (_, future) in running.items() if future.done()]:
-                ready[number] = self._outcome(*running.pop(number))
-                analysed += 1
-            if turn in ready:
-                yield ready.pop(turn)
-                turn += 1
-            elif not is_all_sent and len(running) < max(workers, 1):
-                number, step = next(ahead, (0, None))
-                if step is None:
-                    is_all_sent = True
-                elif not isinstance(step, Task):
-                    ready[number] = step
-                elif isinstance(size := attempt(step.source, partial(size_of, step.source)), DownlookError):
-                    ready[number] = size
-                else:
-                    running[number] = step, self._send(step, size)
-            else:
-                doing = f"{len(running)} running, {analysed} done" if workers else "waiting for a worker"
-                progress(f"On the cluster: {doing}", None)
-                self._any_done.wait(1)
-                self._any_done.clear()
-                workers = self._count_workers()
+    def begin(self, number: int, task: Task) -> None:
+        if isinstance(size := attempt(task.source, partial(size_of, task.source)), DownlookError):
+            self._unreadable[number] = size
+            self._any_done.set()
+        else:
+            self._running[number] = task, self._send(task, size)
+
+    def collect(self) -> dict[int, Outcome]:
+        doing = f"{len(self._running)} running, {self._done} done" if self._workers else "waiting for a worker"
+        self._progress(f"On the cluster: {doing}", None)
+        self._any_done.wait(1)
+        self._any_done.clear()
+        ended, self._unreadable = self._unreadable, {}
+        for number in [number for number, (_, future) in self._running.items() if future.done()]:
+            ended[number] = self._outcome(*self._running.pop(number))
+        self._workers, self._done = self._count_workers(), self._done + len(ended)
+        return ended
 
     def _send(self, task: Task, size_bytes: int) -> distributed.Future:
         absolute = Task(task.source.absolute(), task.place.absolute(), task.recipe)

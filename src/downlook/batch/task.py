@@ -25,6 +25,10 @@ class Task:
     recipe: str
 
 
+def size_of(source: Path) -> int:
+    return sum(file.stat().st_size for file in files_of(source))
+
+
 def perform(task: Task, analyzer: Analyzer) -> Result:
     stamp = stamp_of(files_of(task.source))
     footage = open_source(task.source, analyzer.settings.fps)

@@ -7,8 +7,8 @@ from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from downlook.batch.contents import Contents
-from downlook.batch.fingerprint import code_digest, files_of, is_finished, recipe_of
-from downlook.batch.task import Outcome, Task, attempt, perform
+from downlook.batch.fingerprint import code_digest, is_finished, recipe_of
+from downlook.batch.task import Outcome, Task, attempt, perform, size_of
 from downlook.errors import DownlookError, SetupError
 from downlook.pipeline.analyzer import Analyzer
 from downlook.pipeline.settings import Settings
@@ -29,10 +29,6 @@ class Order:
     code: str
     token: Path
     """A hidden folder in OUT. A worker that sees it shares OUT with the batch."""
-
-
-def size_of(source: Path) -> int:
-    return sum(file.stat().st_size for file in files_of(source))
 
 
 def work(task: Task, size_bytes: int, order: Order) -> Outcome:

@@ -20,6 +20,7 @@ def analyze(
     out: Annotated[Path, option("OUT", "Each input's results go to OUT/<its name>/.", "-o", "--out")],
     settings: dict[str, Any],
     force: Annotated[bool, typer.Option("--force", help="Also redo inputs that OUT holds finished.")] = False,
+    jobs: Annotated[int | None, option("COUNT", "Inputs to analyse at once. Default: as the machine allows.")] = None,
     scheduler: Annotated[str | None, option("ADDRESS", "Run on a Dask cluster, such as tls://head:8786.")] = None,
 ) -> None:
     """Find people, tracks and actions, and write tables and a report."""
@@ -27,7 +28,7 @@ def analyze(
 
     counts = Counter[str]()
     with showing_progress() as progress:
-        batch = Batch(out, downlook.Settings(**settings), force, scheduler, progress)
+        batch = Batch(out, downlook.Settings(**settings), force, jobs, scheduler, progress)
         for outcome in batch.run(inputs):
             if isinstance(outcome, DownlookError):
                 counts["failed"] += 1

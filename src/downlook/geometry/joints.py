@@ -1,8 +1,7 @@
 """Joints, as rows of x, y and score: from heat maps, and merged where two poses are one person's."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter, maximum_filter
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from downlook.records import Array
 
@@ -20,7 +19,7 @@ def peaks_of(heat: Array, picture_px: tuple[int, int]) -> Array:
 
 def _refined(maps: Array, which: Array, rows: Array, columns: Array, picture_px: tuple[int, int]) -> Array:
     """Between the cells: one Newton step on the logarithm, which is exact for a Gaussian (DARK, Zhang et al. 2020)."""
-    smooth = gaussian_filter(maps.astype(np.float32), 0.8, radius=5, axes=(1, 2))
+    smooth = scipy.ndimage.gaussian_filter(maps.astype(np.float32), 0.8, radius=5, axes=(1, 2))
     logs = np.pad(np.log(smooth.clip(1e-3)), ((0, 0), (1, 1), (1, 1)), "edge")
 
     def at(down: int, right: int) -> Array:
@@ -37,7 +36,7 @@ def _refined(maps: Array, which: Array, rows: Array, columns: Array, picture_px:
 
 def group_by_tags(heat: Array, tags: Array, picture_px: tuple[int, int]) -> Array:
     """Associative embedding: the peaks of (17, height, width) maps to (people, 17, 3), the surest person first."""
-    is_peak = (heat == maximum_filter(heat, 5, axes=(1, 2))) & (heat > _LEAST_PEAK)
+    is_peak = (heat == scipy.ndimage.maximum_filter(heat, 5, axes=(1, 2))) & (heat > _LEAST_PEAK)
     joints, rows, columns = np.nonzero(is_peak)
     spots, spot_tags = _refined(heat, joints, rows, columns, picture_px), tags[joints, rows, columns]
     members: list[list[int]] = []
@@ -46,7 +45,9 @@ def group_by_tags(heat: Array, tags: Array, picture_px: tuple[int, int]) -> Arra
         own = own[np.argsort(-spots[own, 2])[:MOST_PEOPLE]]
         gaps = np.abs(spot_tags[own, None] - np.array([spot_tags[found].mean() for found in members]))
         # Of the peaks whose tags fit a person, the higher one joins.
-        pairs = dict(zip(*linear_sum_assignment(np.where(gaps < 1, gaps - 2 * spots[own, 2:], 1e3)), strict=True))
+        pairs = dict(
+            zip(*scipy.optimize.linear_sum_assignment(np.where(gaps < 1, gaps - 2 * spots[own, 2:], 1e3)), strict=True)
+        )
         for index, peak in enumerate(own.tolist()):
             if index in pairs and gaps[index, pairs[index]] < 1:
                 members[pairs[index]].append(peak)

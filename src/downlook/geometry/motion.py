@@ -12,7 +12,8 @@ import numpy as np
 from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import Camera
 from downlook.geometry.lenses import unit
-from downlook.geometry.views import UNSEEN_PX, pixel_grid
+from downlook.geometry.views import pixel_grid
+from downlook.media.sampling import UNSEEN_PX
 from downlook.records import Array, Image
 
 NO_STEP = np.eye(3)

@@ -1,4 +1,4 @@
-"""Views are virtual cameras. Each yields a grid of source positions, and `sample` reads the pixels."""
+"""Views are virtual cameras. Each yields a grid of source positions, and `look` reads the pixels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,12 +10,11 @@ import numpy as np
 from downlook.geometry import boxes
 from downlook.geometry.camera import Camera
 from downlook.geometry.lenses import unit
-from downlook.records import Array, Image
+from downlook.media.sampling import UNSEEN_PX, sample
+from downlook.records import Array, Image, Pixels
 
 GREY_SIDE_PX = 960
 """Of the reduced grey copy in which movement is measured."""
-UNSEEN_PX = -1e4
-"""Where a grid points for rays that the lens does not see. They come out black."""
 _GRID_STEP_PX = 4
 
 
@@ -134,34 +133,7 @@ def polar_grid(
     return grid
 
 
-def sample(image: Image, grids: Sequence[Array], scale: float = 1.0, smooth: bool = True) -> list[Image]:
-    """Read `image` at each grid. `scale` is the image's size over the size that the grids refer to.
-
-    With `smooth`, a grid that shrinks its source reads a reduced copy, or fine patterns would alias.
-    """
-    pyramid, pictures = [image], []
-    for grid in grids:
-        level = int(np.log2(max(_step_px(grid) * scale, 1))) if smooth else 0
-        while len(pyramid) <= level and min(pyramid[-1].shape[:2]) >= 4:
-            pyramid.append(cv2.resize(pyramid[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
-        level = min(level, len(pyramid) - 1)
-        factor = scale / 2**level
-        positions = grid if factor == 1 else (grid + 0.5) * factor - 0.5
-        picture = cv2.remap(pyramid[level], positions, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-        seen = (grid[..., 0] != UNSEEN_PX).view(np.uint8)
-        pictures.append(picture if seen.all() else cv2.copyTo(picture, seen))
-    return pictures
-
-
-def _step_px(grid: Array) -> float:
-    """How many source pixels one step down the view typically spans."""
-    stride = max(min(grid.shape[:2]) // 4, 1)
-    upper, lower = grid[:-1:stride, ::stride], grid[1::stride, ::stride]
-    steps = np.abs(upper - lower).max(-1)[upper[..., 0] != UNSEEN_PX]
-    return float(np.sort(steps)[len(steps) // 2]) if len(steps) else 1.0
-
-
-def look(image: Image, views: Sequence[View], camera: Camera) -> list[Image]:
+def look(image: Pixels, views: Sequence[View], camera: Camera) -> list[Image]:
     """What each view shows of `image`, which may be a reduced copy of the camera's picture."""
     scale = image.shape[1] / camera.lens.size_px[0]
     return sample(image, [source_grid(view, camera) for view in views], scale)

@@ -1,6 +1,7 @@
 """The whole picture, as the networks that learn from raw video are shown it."""
 
-from downlook.geometry.views import resized, sample
+from downlook.geometry.views import resized
+from downlook.media.sampling import sample
 from downlook.records import Array, Image
 
 

@@ -23,6 +23,7 @@ class _Glimpse:
     path: Path
     size_px: tuple[int, int]
     pictures: list[Image]
+    fps: float | None = 1 / _FIRST_STEP_S
 
     def samples(self, count: int) -> list[Image]:
         return self.pictures[:count]

@@ -67,7 +67,9 @@ class Segment(ExitStack):
         if self._write_frame:
             frame, rows = findings.stretch.key_frame, positions(findings.stretch.trails, self._camera, None)
             doing = [replace(event, end_s=math.inf) for event, _ in findings.ongoing]
-            for time_s, picture in annotate([frame], rows, findings.poses, doing, self._video_px):
+            for time_s, picture in annotate(
+                [frame], rows, findings.poses, doing, self._video_px, self._camera.lens.size_px[0]
+            ):
                 self._write_frame(time_s - self.start_s, picture)
 
     def log(self, message: Message) -> None:

@@ -94,6 +94,8 @@ def watch(
         raise DownlookError(f"--{option}", "is for recordings; a stream has its own")
     analyzer = Analyzer(Settings(**settings), progress)
     analyzer.load()
+    if not analyzer.settings.model:  # now, and not while frames pile up
+        analyzer.networks.vocabulary(analyzer.actions)
     return _Watcher(plan, analyzer, stop or threading.Event(), warn).run()
 
 

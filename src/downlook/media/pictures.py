@@ -12,7 +12,8 @@ from PIL import ImageOps
 
 from downlook.errors import DownlookError
 from downlook.media.levels import Levels, stretch
-from downlook.media.source import MAX_PIXELS, MIN_SIDE_PX, check_size, fit_within
+from downlook.media.sampling import shrunk
+from downlook.media.source import MAX_PIXELS, MAX_SIDE_PX, MIN_SIDE_PX, check_size, fit_within
 from downlook.records import Frame, Image, Warn
 
 
@@ -48,13 +49,19 @@ class PictureFrame:
     time_s: float
     picture: Image
 
-    def rgb(self) -> Image:
+    def pixels(self) -> Image:
         return self.picture
 
+    def rgb(self, max_side_px: int = MAX_SIDE_PX) -> Image:
+        return _within(self.picture, max_side_px)
+
     def grey(self, max_side_px: int) -> Image:
-        height, width = self.picture.shape[:2]
-        grey = cv2.cvtColor(self.picture, cv2.COLOR_RGB2GRAY)
-        return cv2.resize(grey, fit_within((width, height), max_side_px), interpolation=cv2.INTER_AREA)
+        return _within(cv2.cvtColor(self.picture, cv2.COLOR_RGB2GRAY), max_side_px)
+
+
+def _within(picture: Image, max_side_px: int) -> Image:
+    height, width = picture.shape[:2]
+    return picture if max(width, height) <= max_side_px else shrunk(picture, fit_within((width, height), max_side_px))
 
 
 class Still:

@@ -1,6 +1,7 @@
 """What every kind of input offers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Protocol
 
@@ -18,14 +19,14 @@ class Sampled(Protocol):
     path: Path
     size_px: tuple[int, int]
     """Width and height as a player shows the first frame. Later frames are scaled to it."""
+    fps: float | None
+    """The nominal rate; None for a still."""
 
     def samples(self, count: int) -> list[Image]:
         """Between one and `count` RGB pictures, spread over the footage."""
 
 
 class Source(Sampled, Protocol):
-    fps: float | None
-    """The nominal rate; None for a still."""
     duration_s: float | None
     """As the file states it, if it does."""
 
@@ -34,6 +35,29 @@ class Source(Sampled, Protocol):
 
         Frames before `from_s` may be skipped. Times stay true then, but indices need not.
         """
+
+
+class Samples:
+    """Pictures from all over some footage. Any but the first may take decoding all of it, so they wait to be needed."""
+
+    def __init__(self, first: Image, take_all: Callable[[], Sequence[Image]] | None = None) -> None:
+        """A still has no `take_all`."""
+        self.first, self._take_all, self.is_video = first, take_all, take_all is not None
+
+    @classmethod
+    def of(cls, source: Sampled, count: int) -> "Samples":
+        return cls(source.samples(1)[0], partial(source.samples, count) if source.fps else None)
+
+    @cached_property
+    def all(self) -> Sequence[Image]:
+        return self._take_all() if self._take_all else [self.first]
+
+    def __iter__(self) -> Iterator[Image]:
+        yield self.first
+        yield from self.all[1:]
+
+    def edited(self, edit: Callable[[Image], Image]) -> "Samples":
+        return Samples(edit(self.first), (lambda: [*map(edit, self.all)]) if self.is_video else None)
 
 
 def check_size(path: Path | str, width: int, height: int, min_side_px: int = MIN_SIDE_PX) -> None:

@@ -18,14 +18,17 @@ from av.video.stream import VideoStream
 
 from downlook.errors import DownlookError
 from downlook.media.levels import Levels, stretch
-from downlook.media.source import MAX_PIXELS, check_size, fit_within
-from downlook.records import Frame, Image, Warn
+from downlook.media.nvdec import nvdec_on
+from downlook.media.planes import grey_of, planes_of, rgb_of
+from downlook.media.source import MAX_PIXELS, MAX_SIDE_PX, check_size, fit_within
+from downlook.records import Frame, Image, Pixels, Planes, Warn
 
 # FFmpeg would draw a text file as a video, and follow a playlist wherever it points.
 _NOT_FOOTAGE = {"tty", "bin", "xbin", "adf", "idf", "concat", "hls", "dash", "sdp"}
 _OPEN_OPTIONS = {"protocol_whitelist": "file"}
 _BT709, _CONVERTIBLE_COLOURS = 1, (*range(8), 9)  # FFmpeg's converter refuses the other tags outright
 _SEEK_BEYOND_S = 4.0
+_ROUNDING_LEVELS = 4
 _NO_TIMESTAMPS = 0x80  # FFmpeg's AVFMT_NOTIMESTAMPS: a bare stream, whose stamps are guesses
 
 
@@ -45,10 +48,15 @@ class Display:
 
     def levelled(self, frame: av.VideoFrame, levels: Levels) -> av.VideoFrame:
         """Grey of more than 8 bits comes from a sensor, which fills any part of that range. The rest is as it was."""
-        if len(frame.format.components) > 1 or frame.format.components[0].bits <= 8:
+        if len(frame.format.components) != 1 or frame.format.components[0].bits <= 8:
             return frame
         deep = self._deep_reformatter.reformat(frame, format="gray16le").to_ndarray()
         return av.VideoFrame.from_ndarray(stretch(deep, levels.follow(deep)), "gray")
+
+    def planes(self, frame: av.VideoFrame) -> Planes | None:
+        """Where the stored picture is the displayed one."""
+        is_turned = self._transposed or self._flip_x or self._flip_y
+        return None if is_turned or (frame.width, frame.height) != self.size_px else planes_of(frame)
 
     def show(self, frame: av.VideoFrame, pixel_format: str, size_px: tuple[int, int]) -> Image:
         width, height = size_px[::-1] if self._transposed else size_px
@@ -71,18 +79,27 @@ class VideoFrame:
     _stored: av.VideoFrame
     _display: Display
 
-    def rgb(self) -> Image:
-        return self._display.show(self._stored, "rgb24", self._display.size_px)
+    def pixels(self) -> Pixels:
+        return self._display.planes(self._stored) or self.rgb()
+
+    def rgb(self, max_side_px: int = MAX_SIDE_PX) -> Image:
+        size_px = fit_within(self._display.size_px, max_side_px)
+        planes = size_px != self._display.size_px and self._display.planes(self._stored)
+        return rgb_of(planes, size_px) if planes else self._display.show(self._stored, "rgb24", size_px)
 
     def grey(self, max_side_px: int) -> Image:
-        return self._display.show(self._stored, "gray", fit_within(self._display.size_px, max_side_px))
+        size_px, planes = fit_within(self._display.size_px, max_side_px), self._display.planes(self._stored)
+        return grey_of(planes, size_px) if planes else self._display.show(self._stored, "gray", size_px)
 
 
 class Video:
     """A `Source`."""
 
+    gpu: str | None
+    """The one that decodes `frames`."""
+
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.gpu = path, None
         with self._open() as (container, stream):
             if stream.width and stream.height:
                 check_size(path, stream.width, stream.height)
@@ -98,11 +115,26 @@ class Video:
         self.size_px = self._display.size_px
         check_size(path, *self.size_px)
 
+    def decode_on(self, gpu: str) -> None:
+        """From now on, if it is worth it, and if that GPU gives the same first frame as the CPU does."""
+
+        def first_grey(device: str | None) -> Image | None:
+            with self._open(device) as (container, stream):
+                planes = self._display.planes(next(_decode(container, stream, [])))
+                return grey_of(planes, (64, 64)) if planes else None
+
+        if (expected := first_grey(None)) is not None:
+            with suppress(
+                Exception
+            ):  # no NVDEC, or none for this format or size: FFmpeg and CUDA each have their errors
+                self.gpu = gpu if cv2.absdiff(first_grey(gpu), expected).max() <= _ROUNDING_LEVELS else None
+
     @contextmanager
-    def _open(self) -> Iterator[tuple[InputContainer, VideoStream]]:
+    def _open(self, gpu: str | None = None) -> Iterator[tuple[InputContainer, VideoStream]]:
         try:
             # An absolute path, because FFmpeg reads `cam1:door.mp4` as a URL.
-            container = av.open(str(self.path.absolute()), metadata_errors="replace", options=_OPEN_OPTIONS)
+            path, hwaccel = str(self.path.absolute()), nvdec_on(gpu) if gpu else None
+            container = av.open(path, metadata_errors="replace", options=_OPEN_OPTIONS, hwaccel=hwaccel)
         except av.FFmpegError as error:
             raise DownlookError(self.path, _why_unreadable(self.path, error)) from error
         with container:
@@ -113,7 +145,7 @@ class Video:
                 raise DownlookError(self.path, "has no video stream")
             if streams[0].codec_context is None:
                 raise DownlookError(self.path, "its video is in a format that FFmpeg cannot decode")
-            streams[0].thread_type = "AUTO"
+            streams[0].thread_type = "SLICE" if gpu else "AUTO"  # a thread for each frame would use up NVDEC's surfaces
             streams[0].codec_context.options = {"max_pixels": str(MAX_PIXELS)}
             yield container, streams[0]
 
@@ -121,7 +153,7 @@ class Video:
         faults, levels = list[str](), Levels()
         time_s, shift_s, lasts_s = -self._step_s, -self._start_s, self._step_s
         latest_s = self._start_s + 2 * (self.duration_s or math.inf) + 60
-        with self._open() as (container, stream):
+        with self._open(self.gpu) as (container, stream):
             if from_s > _SEEK_BEYOND_S and not self._is_bare:
                 # Some containers land on the key frame after the one that is asked for.
                 self._seek(container, stream, from_s - _SEEK_BEYOND_S)

@@ -7,12 +7,13 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
-from av.video.reformatter import Colorspace
+from av.video.reformatter import Colorspace, VideoReformatter
 from PIL import ExifTags
 from PIL import Image as Pillow
 
+from downlook.media.planes import frame_of
 from downlook.media.source import fit_within
-from downlook.records import Image
+from downlook.records import Image, Pixels, Planes
 
 VIDEO_FILE = "annotated.mp4"
 VIDEO_SIDE_PX = 1920
@@ -27,8 +28,8 @@ def playable_size(size_px: tuple[int, int], max_side_px: int) -> tuple[int, int]
     return max(width - width % 2, 2), max(height - height % 2, 2)
 
 
-def write_video(path: Path, frames: Iterable[tuple[float, Image]], size_px: tuple[int, int], fps: float) -> None:
-    """(time_s, RGB) pairs to H.264 in MP4, 4:2:0 with the index in front: what every player takes."""
+def write_video(path: Path, frames: Iterable[tuple[float, Pixels]], size_px: tuple[int, int], fps: float) -> None:
+    """(time_s, picture) pairs to H.264 in MP4, 4:2:0 with the index in front: what every player takes."""
     with open_video(path, size_px, fps) as write:
         for time_s, picture in frames:
             write(time_s, picture)
@@ -37,7 +38,7 @@ def write_video(path: Path, frames: Iterable[tuple[float, Image]], size_px: tupl
 @contextmanager
 def open_video(
     path: Path, size_px: tuple[int, int], fps: float, is_live: bool = False
-) -> Iterator[Callable[[float, Image], None]]:
+) -> Iterator[Callable[[float, Pixels], None]]:
     """A live one is written in fragments, so it plays as far as it came if the process is killed."""
     layout = _IN_FRAGMENTS if is_live else {"movflags": "+faststart"}
     with av.open(str(path.absolute()), "w", "mp4", container_options=layout) as container:
@@ -47,14 +48,17 @@ def open_video(
         stream = container.add_stream("libx264", rate, {"crf": "21", "preset": "veryfast", **tuning})
         stream.width, stream.height, stream.pix_fmt = *size_px, "yuv420p"
         stream.codec_context.time_base = Fraction(1, _TICKS_PER_S)
-        stream.codec_context.colorspace = 1  # BT.709, or players guess by the picture's size
         stream.thread_type = "AUTO"
-        tick = -1
+        tick, reformat = -1, VideoReformatter().reformat
 
-        def write(time_s: float, picture: Image) -> None:
+        def write(time_s: float, picture: Pixels) -> None:
             nonlocal tick
-            frame = av.VideoFrame.from_ndarray(picture, "rgb24")
-            frame = frame.reformat(*size_px, "yuv420p", dst_colorspace=Colorspace.ITU709)
+            is_planes, codec = isinstance(picture, Planes), stream.codec_context
+            frame = frame_of(picture) if isinstance(picture, Planes) else av.VideoFrame.from_ndarray(picture, "rgb24")
+            if tick < 0:  # untagged, players would guess by the picture's size
+                codec.colorspace, codec.color_range = (frame.colorspace, frame.color_range) if is_planes else (1, 1)
+            colours = Colorspace.ITU709 if codec.colorspace == 1 else Colorspace.ITU601
+            frame = reformat(frame, *size_px, "yuv420p", dst_colorspace=colours, dst_color_range=codec.color_range)
             tick = max(round(time_s * _TICKS_PER_S), tick + 1)
             frame.pts, frame.time_base = tick, Fraction(1, _TICKS_PER_S)
             container.mux(stream.encode(frame))
@@ -72,7 +76,7 @@ def write_picture(path: Path, picture: Image) -> None:
 
 def encode_webp(picture: Image, quality: int) -> bytes:
     buffer = io.BytesIO()
-    Pillow.fromarray(picture).save(buffer, "webp", quality=quality, method=3)
+    Pillow.fromarray(picture).save(buffer, "webp", quality=quality, method=1)
     return buffer.getvalue()
 
 

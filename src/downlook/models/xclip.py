@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -19,8 +20,12 @@ class PhraseEncoder(nn.Module):
 
 
 class TubeScorer(nn.Module):
-    def __init__(self, xclip: Any) -> None:
+    def __init__(self, xclip: Any, frames: int) -> None:
+        """With fewer `frames` than it was trained on, it answers as if each were shown several times."""
         super().__init__()
+        for layer in xclip.vision_model.encoder.layers:
+            layer.num_frames = frames
+        self.repeats = xclip.config.vision_config.num_frames // frames
         self.normalize = Normalize(*IMAGENET)
         self.vision_model, self.projection, self.mit = xclip.vision_model, xclip.visual_projection, xclip.mit
         self.patch_norm = xclip.prompts_visual_layernorm
@@ -31,9 +36,10 @@ class TubeScorer(nn.Module):
         """uint8 tubes (batch, frames, height, width, 3) to logits (batch, phrases) and features (batch, 512)."""
         batch, frames = tubes.shape[:2]
         seen = self.vision_model(self.normalize(tubes.flatten(0, 1)), interpolate_pos_encoding=True)
-        features = self.mit(self.projection(seen[1]).unflatten(0, (batch, frames)))[1]
+        by_frame = self.projection(seen[1]).unflatten(0, (batch, frames))
+        features = self.mit(torch.stack([by_frame] * self.repeats, 2).flatten(1, 2))[1]
         features = functional.normalize(features, dim=-1)
-        # The projection is linear, so averaging the frames first gives the same result for an eighth of the work.
+        # The projection is linear, so averaging the frames first gives the same result for less work.
         patches = self.patch_norm(seen[0][:, 1:]).unflatten(0, (batch, frames)).mean(1) @ self.patch_projection
         texts = phrases.to(patches.dtype)[None].expand(batch, -1, -1)
         texts = functional.normalize(texts + self.prompts_generator(texts, patches), dim=-1)

@@ -99,10 +99,10 @@ class ZeroShotReader:
         }
         return np.concatenate([chances[name] for name in ATTRIBUTES]), unit(bands["whole"])
 
-    def phrase_logits(self, meanings: Array, phrases: Sequence[str]) -> Array:
-        """(people, phrases): by how much each phrase fits better than "a person"."""
+    def phrase_directions(self, phrases: Sequence[str]) -> Array:
+        """Columns, whose products with someone's embedding say by how much each phrase fits better than "a person"."""
         sentences = self.encode_sentences([f"a person, {phrase}" for phrase in phrases])
-        return _LOGIT_SCALE * meanings @ (sentences - self._stock["anyone"]).T
+        return _LOGIT_SCALE * (sentences - self._stock["anyone"]).T
 
 
 def load_attribute_reader(device: Device, progress: Progress) -> ZeroShotReader:

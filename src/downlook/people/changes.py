@@ -7,9 +7,9 @@ from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import Camera
 from downlook.geometry.floor import adult_sizes_rad
 from downlook.geometry.motion import carry_picture, is_step
+from downlook.media.sampling import NOISE_LEVELS
 from downlook.records import Array, Image
 
-_NOISE_LEVELS = 14
 _LEAST_PIXELS = 14
 _WORK_SIDE_PX = 640
 _CELL_PX = 16
@@ -36,7 +36,7 @@ class ChangeFinder:
         if is_step(step):  # edges never quite line up, so a pixel has to differ from all that were near it
             last, near = carry_picture(last, step, self._camera, picture), np.ones((3, 3), np.uint8)
             last = np.clip(picture, cv2.erode(last, near), cv2.dilate(last, near))
-        changed = (cv2.absdiff(picture, last) > _NOISE_LEVELS).view(np.uint8)
+        changed = (cv2.absdiff(picture, last) > NOISE_LEVELS).view(np.uint8)
         self.upheaval = bool(changed.mean() > _UPHEAVAL_SHARE)
         if self.upheaval:
             return np.empty((0, 5))

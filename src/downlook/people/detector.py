@@ -25,6 +25,7 @@ SHAPE_SCORE = 0.2
 """Marks a box that the detector takes for something else. Small, bent or odd people pass for animals and bags."""
 _PERSON_LABELS = {"person", "people", "pedestrian", "human"}
 _MOSAIC_PX = (640, 640)  # DETR's boxes get worse in mosaics that are larger, or long and thin
+_MOST_TILES = 20  # with more, it has too few queries to go round
 # Quantising the transformer as well costs a tenth of the boxes' overlap and gains no speed.
 _DETR_FLOAT_LAYERS = r".*(encoder\.layers|decoder|bbox|class_lab|position).*"
 
@@ -55,8 +56,8 @@ class Detector:
             return [rows * [*size / smaller, *size / smaller, 1] for rows in self._detect_alike(tiles)]
 
         most_columns, most_rows = np.maximum((self._fixed_size_px or _MOSAIC_PX) // size, 1)
-        per_mosaic = math.ceil(len(tiles) / math.ceil(len(tiles) / (most_columns * most_rows)))
-        rows = min(max(round(math.sqrt(per_mosaic * 0.8)), math.ceil(per_mosaic / most_columns)), most_rows)
+        per_mosaic = math.ceil(len(tiles) / math.ceil(len(tiles) / min(most_columns * most_rows, _MOST_TILES)))
+        rows = min(max(round(math.sqrt(per_mosaic * 0.9)), math.ceil(per_mosaic / most_columns)), most_rows)
         columns = math.ceil(per_mosaic / rows)
         width, height = self._fixed_size_px or size * (columns, rows)
         mosaics = np.zeros((math.ceil(len(tiles) / per_mosaic), height, width, 3), np.uint8)
@@ -88,15 +89,15 @@ def load_detector(
 ) -> Detector:
     """`typical_pictures` calibrates int8, which only the default model is measured in and so only it gets."""
     weights = locate(model, progress, ("config.json", "preprocessor_config.json"))
-    fixed_size_px = _fixed_size_px(weights)
+    fixed_size_px, is_default = _fixed_size_px(weights), model == DEFAULT_DETECTOR
     width, height = fixed_size_px or (480, 320)
     blueprint = Blueprint(
-        "person-detector-1",
+        "person-detector-2",
         weights,
-        build_detector,
+        _build_default if is_default else build_detector,
         examples=(np.zeros((1, height, width, 3), np.uint8),),
         free_axes=(() if fixed_size_px else (1, 2),),
-        int8=Int8(typical_pictures, _DETR_FLOAT_LAYERS) if model == DEFAULT_DETECTOR else None,
+        int8=Int8("convolutions", typical_pictures, _DETR_FLOAT_LAYERS) if is_default else None,
     )
     return Detector(device.load(blueprint, progress), fixed_size_px, device.batch_size)
 
@@ -114,13 +115,20 @@ def _fixed_size_px(weights: Path) -> tuple[int, int] | None:
     return _MOSAIC_PX
 
 
-def build_detector(weights: Path) -> "nn.Module":
+def _build_default(weights: Path) -> "nn.Module":
+    """DETR was trained to answer after every decoder layer. Its last two move boxes less than int8 does."""
+    return build_detector(weights, decoder_layers=4)
+
+
+def build_detector(weights: Path, **changes: int) -> "nn.Module":
     from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
     from downlook.models.person_detector import PersonDetector
 
     try:
-        model = AutoModelForObjectDetection.from_pretrained(weights, dtype="float32", trust_remote_code=False)
+        model = AutoModelForObjectDetection.from_pretrained(
+            weights, dtype="float32", trust_remote_code=False, **changes
+        )
         processor = AutoImageProcessor.from_pretrained(weights, trust_remote_code=False)
     except (ValueError, OSError) as error:
         raise SetupError(weights, "it is not an object detector that Transformers can load") from error

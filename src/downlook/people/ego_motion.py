@@ -27,7 +27,7 @@ class EgoMotion:
         self._camera, self._scale = camera, min(_WORK_SIDE_PX / max(camera.lens.size_px), 1)
         self._size_px = tuple(round(side * self._scale) for side in camera.lens.size_px)
         self._reference: Image | None = None
-        self._points = np.empty((0, 2), np.float32)
+        self._plain_reference, self._points = np.empty(0), np.empty((0, 2), np.float32)
         self._last_shift: Array = NO_STEP
         self._unjudged, self._misfits = NO_STEP, np.zeros(len(_PITCHES_RAD))
         self.is_moving = False
@@ -36,12 +36,15 @@ class EgoMotion:
         """From the picture before to this one. The corners on `people`'s boxes do not count."""
         if self._camera.lens.kind == "equirect":
             return NO_STEP
-        picture = cv2.add(cv2.resize(grey, self._size_px, interpolation=cv2.INTER_LINEAR), _HAZE_LEVELS)
+        plain = cv2.resize(grey, self._size_px, interpolation=cv2.INTER_LINEAR)
+        if self._is_unmoved(plain, self._plain_reference, most_levels=3):
+            return NO_STEP
+        picture = cv2.add(plain, _HAZE_LEVELS)
         picture = cv2.divide(picture, cv2.blur(picture, (61, 61)), scale=128)  # light and exposure drop out
         step = None if self._reference is None else self._measure(self._reference, picture, people)
         self.is_moving = step is not None and step is not NO_STEP
         if step is not NO_STEP:
-            self._reference, self._points = picture, self._corners(picture)
+            self._reference, self._plain_reference, self._points = picture, plain, self._corners(picture)
         if step is None or step is NO_STEP:
             self._last_shift = NO_STEP
             return NO_STEP
@@ -71,15 +74,18 @@ class EgoMotion:
     def _lens_rays(self, points: Array) -> Array:
         return self._camera.lens.to_rays((points + 0.5) / self._scale - 0.5)
 
+    def _is_unmoved(self, picture: Image, reference: Image, most_levels: int) -> bool:
+        """Most cameras never move, and a glance at the corners shows that for a tenth of the cost of following them."""
+        if self.is_moving or not len(self._points):
+            return False
+        x, y = self._points.astype(int).T[..., None] + _AROUND
+        now, before = picture[y, x].astype(int), reference[y, x]
+        # In a dim picture everything differs by little, so the limit falls with each corner's own contrast.
+        return bool(np.mean(np.abs(now - before).max(1) <= np.minimum(most_levels, np.ptp(before, axis=1) / 2)) > 0.5)
+
     def _measure(self, reference: Image, picture: Image, people: Array) -> Array | None:
         """None where it cannot be told, as after a cut or when the lights change."""
-        # Most cameras never move, and a glance at the corners shows that for a tenth of the cost of following them.
-        x, y = self._points.astype(int).T[..., None] + _AROUND
-        if (
-            not self.is_moving
-            and len(x)
-            and np.mean(np.abs(picture[y, x].astype(int) - reference[y, x]).max(1) < 5) > 0.5
-        ):
+        if self._is_unmoved(picture, reference, most_levels=4):
             return NO_STEP
         to_world = self._camera.to_world
         local = sphere.to_local(sphere.upright_axes(people[:, :3]), (self._lens_rays(self._points) @ to_world.T)[None])

@@ -1,6 +1,7 @@
 """Finds people in views, and merges what different views saw of the same person."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,23 +10,49 @@ from downlook.geometry.camera import Camera
 from downlook.geometry.floor import adult_sizes_rad
 from downlook.geometry.views import CloseUp, View, look
 from downlook.people.detector import MIN_SCORE, Detect
-from downlook.records import Array, Detections, Image
+from downlook.records import Array, Detections, Pixels
 
-CLOSE_UP_PX = (160, 192)
-CLOSE_UP_MARGIN = 1.55
+# DETR's boxes are poor in a picture of under 320 × 320 pixels, and good even for small people in a larger one. So there
+# are at least four close-ups, and more than that are smaller.
+_LEAST_CLOSE_UPS = 4
+_ROOMY_PX, _TIGHT_PX = (160, 192), (128, 160)
+_OTHER_DISTANCES = (1.4, 0.9, 1.15)
 NOBODY = Detections(np.empty((0, 5)), np.empty(0))
 _EDGE_PX = 2.5
-_LEAST_SIZE_PX = 10
+_LEAST_SIZE_PX, _SPECK_PX = 10, 16
 
 
-def close_up(box: Array, turn_rad: float = 0.0, margin: float = CLOSE_UP_MARGIN) -> CloseUp:
-    """The view in which the detector is most exact about someone expected in `box`."""
-    if turn_rad:
-        box = np.array([*box[:3], box[3:].max(), box[3:].max()])
-    return CloseUp.of(box, CLOSE_UP_PX, margin, turn_rad)
+@dataclass(frozen=True)
+class Glance:
+    """A wish to see someone who is expected in `box`."""
+
+    box: Array
+    margin: float = 1.55
+    turn_rad: float = 0.0
+
+    def view(self, size_px: tuple[int, int]) -> CloseUp:
+        box = np.array([*self.box[:3], *[self.box[3:].max()] * 2]) if self.turn_rad else self.box
+        return CloseUp.of(box, size_px, self.margin, self.turn_rad)
 
 
-def find_people(image: Image, views: Sequence[View], camera: Camera, detector: Detect) -> Detections:
+def close_ups(glances: Sequence[Glance], is_deciding: bool) -> list[CloseUp]:
+    """For one call of the detector. Room that is left over goes to second opinions.
+
+    Deciding whether something is a person takes more pixels than finding a known one again.
+    """
+    again = [replace(glance, margin=glance.margin * factor) for factor in _OTHER_DISTANCES for glance in glances]
+    glances = [*glances, *again][: _slots_for(len(glances))]
+    return [
+        glance.view(_ROOMY_PX if is_deciding or len(glances) == _LEAST_CLOSE_UPS else _TIGHT_PX) for glance in glances
+    ]
+
+
+def _slots_for(count: int) -> int:
+    """In the smallest mosaic that holds so many."""
+    return next((slots for slots in (_LEAST_CLOSE_UPS, 6, 9, 12) if count <= slots), count)
+
+
+def find_people(image: Pixels, views: Sequence[View], camera: Camera, detector: Detect) -> Detections:
     """Everyone whom `views` show, once each, best first. The subject of a close-up counts even as a mere shape."""
     boxes, scores, trust, is_cut, view_numbers = [], [], [], [], []
     for number, (view, rows) in enumerate(zip(views, detector(look(image, views, camera)), strict=True)):
@@ -47,6 +74,11 @@ def find_people(image: Image, views: Sequence[View], camera: Camera, detector: D
     found = Detections(np.concatenate(boxes), np.concatenate(scores))
     seen = camera.sees(found.boxes[:, :3])
     return _merge(found[seen], *(np.concatenate(column)[seen] for column in (trust, is_cut, view_numbers)))
+
+
+def are_specks(boxes: Array, camera: Camera) -> Array:
+    """Under a ceiling camera, what is this small is taken for a person only by its movement. A drone sees no others."""
+    return (boxes[:, 3:].max(1) * camera.lens.px_per_rad < _SPECK_PX) & (camera.lens.kind != "flat")
 
 
 def least_sizes_rad(found: Detections, camera: Camera) -> Array:

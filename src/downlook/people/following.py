@@ -5,13 +5,13 @@ import numpy as np
 
 from downlook.geometry.camera import Camera
 from downlook.geometry.motion import carry_grid
-from downlook.geometry.views import CloseUp, sample, source_grid
+from downlook.geometry.views import CloseUp, source_grid
+from downlook.media.sampling import NOISE_LEVELS, sample
 from downlook.records import Array, Image
 
 _PATCH_PX = (64, 64)
 # The trunk moves with the person. Arms and legs swing, and the corners of a box are background.
 _TRUNK = np.array([(x, y) for x in (-0.17, 0, 0.17) for y in (-0.36, -0.24, -0.12, 0, 0.12)])
-_NOISE_LEVELS = 14
 STILL_SHARE = 0.03
 """Below this `changed_share`, a person has not stirred."""
 
@@ -45,4 +45,4 @@ class Patch:
         """How much of the box and its fringe differs in `grey` by more than noise."""
         left, top = np.maximum(self._middle - 0.65 * self._body_px, 0).astype(int)
         difference = cv2.absdiff(cv2.blur(self._picture, (3, 3)), cv2.blur(self._cut(grey), (3, 3)))
-        return float((difference[top : _PATCH_PX[1] - top, left : _PATCH_PX[0] - left] > _NOISE_LEVELS).mean())
+        return float((difference[top : _PATCH_PX[1] - top, left : _PATCH_PX[0] - left] > NOISE_LEVELS).mean())

@@ -1,6 +1,6 @@
 """Decides which way is down. Edges give exact directions but not which of them it is. People give that, roughly."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,28 +22,36 @@ class _Candidate:
     """From edges, roughly as a log-likelihood ratio."""
 
 
-def find_down(level: Array, edges: Edges | None, spines: Iterable[Spine]) -> Array | None:
+def find_down(
+    level: Array, edges: Edges | None, spines: Iterable[Spine], do_people_stand: Callable[[Array], bool]
+) -> Array | None:
     """Gravity in the lens's frame, or None without evidence.
 
-    `level` is gravity for a camera that is not tilted. Spines are dear, so they are drawn only as needed.
+    `level` is gravity for a camera that is not tilted. Spines are dear, so they are drawn only as needed: not
+    where edges are clear, and `do_people_stand` upright under the gravity that they give.
     """
     candidates, drawn = [], list[Spine]()
     if edges:
         points = edges.vanishing_points(5)
         room_axes = max((edges.room(point) for point in points), key=lambda room: room[0])[1]
         candidates = _near(edges, [*points, *room_axes, level])
+    if (best := _best(candidates, level, [])) and _is_expected(best, level) and do_people_stand(best.down):
+        return best.down
     for spine in spines:
         drawn.append(spine)
         best = _best(candidates, level, drawn)
-        if best and best.evidence > 2:
-            is_expected = best.evidence > _CLEAR_EDGES and best.down @ level > 0.75
-            if spine_evidence(drawn, best.down) > _CONVINCING / (2 if is_expected else 1):
-                return best.down
+        needed = _CONVINCING / (2 if best and _is_expected(best, level) else 1)
+        if best and best.evidence > 2 and spine_evidence(drawn, best.down) > needed:
+            return best.down
     if (by_people := nadir_of_spines(drawn)) is not None:
         # It is fitted to the very spines that it will be judged on, so it starts with a handicap.
         candidates += [_Candidate(by_people, -2.0), *(_near(edges, [by_people]) if edges else [])]
     best = _best(candidates, level, drawn)
     return best.down if best else None
+
+
+def _is_expected(candidate: _Candidate, level: Array) -> bool:
+    return bool(candidate.evidence > _CLEAR_EDGES and candidate.down @ level > 0.75)
 
 
 def _near(edges: Edges, seeds: Sequence[Array]) -> list[_Candidate]:

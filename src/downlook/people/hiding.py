@@ -11,9 +11,10 @@ import numpy as np
 from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import Camera
 from downlook.geometry.views import GREY_SIDE_PX
-from downlook.media.source import fit_within
+from downlook.media.source import MAX_SIDE_PX, fit_within
 from downlook.people.following import Patch
 from downlook.people.ignoring import IgnoredAreas
+from downlook.people.patrol import LONGEST_ROUND_S
 from downlook.records import Array, Frame, Image, Stretch
 
 _MASK_SIDE_PX = 480
@@ -28,7 +29,7 @@ _CIRCLE = np.stack([np.cos(_TURNS), np.sin(_TURNS)], -1)
 _OUTLINE = 0.5 * np.sign(_CIRCLE) * np.abs(_CIRCLE) ** 0.5  # a box with rounded corners
 _MARGIN = 0.2  # of a box's longer side, all round
 _LINGER_S = 2.0
-_SUSPECTED_S = 300.0  # longer than the detector takes to patrol the whole picture
+_SUSPECTED_S = LONGEST_ROUND_S + 60  # the patrol renews the suspicion before it ends
 _GONE_SHARE = 0.15
 _MOST_LOST = 100
 _BACKGROUND_S = 600.0  # MOG2 takes for background what has stayed for a tenth of this
@@ -61,8 +62,11 @@ class HiddenFrame:
     _cells: Array
     """A reduced picture of how large the patches have to be, in shares of the longer side. 0 hides nothing."""
 
-    def rgb(self) -> Image:
-        return self._hidden(self._frame.rgb())
+    def pixels(self) -> Image:
+        return self.rgb()
+
+    def rgb(self, max_side_px: int = MAX_SIDE_PX) -> Image:
+        return self._hidden(self._frame.rgb(max_side_px))
 
     def grey(self, max_side_px: int) -> Image:
         return self._hidden(self._frame.grey(max_side_px))

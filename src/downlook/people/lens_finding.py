@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from downlook.geometry.views import pixel_grid
+from downlook.media.source import Samples
 from downlook.records import Array, Image
 
 Circle = tuple[float, float, float]
@@ -25,10 +26,12 @@ def is_equirectangular(grey: Image) -> bool:
     return bool((joins and small[:, 0].std() > 3) or (pinches and small[[0, -1]].mean() > 20))
 
 
-def has_two_circles(grey: Image) -> bool:
+def has_two_circles(samples: Samples) -> bool:
     """As a 360° camera records, before its software stitches the picture."""
-    height, width = grey.shape
-    return width > 1.7 * height and all(find_circle(half) for half in np.array_split(grey, 2, axis=1))
+    height, width = samples.first.shape[:2]
+    if width <= 1.7 * height:
+        return False
+    return all(map(find_circle, np.array_split(cv2.cvtColor(samples.all[-1], cv2.COLOR_RGB2GRAY), 2, axis=1)))
 
 
 def find_circle(grey: Image) -> Circle | None:

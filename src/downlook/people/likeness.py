@@ -5,6 +5,7 @@ A descriptor is DINOv2's features and colour histograms, in stripes from head to
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,7 @@ import numpy as np
 from downlook.geometry.lenses import unit
 from downlook.geometry.views import resized
 from downlook.records import Array, Image, Progress
-from downlook.runtime.blueprint import Blueprint, Network
+from downlook.runtime.blueprint import Blueprint, Int8, Network, TypicalInputs
 from downlook.runtime.devices import Device
 from downlook.runtime.weights import locate
 
@@ -95,11 +96,10 @@ class Whitening:
         return centered - (centered @ self.axes.T * self.shrinkage) @ self.axes
 
 
-def load_likeness(device: Device, progress: Progress) -> LikenessDescriber:
+def load_likeness(typical: TypicalInputs, device: Device, progress: Progress) -> LikenessDescriber:
     example = np.zeros((1, *_CROP_PX[::-1], 3), np.uint8)
-    blueprint = Blueprint(
-        "likeness-model-1", locate(LIKENESS_MODEL, progress), build_likeness, (example,), ((),), half_weights=True
-    )
+    int8 = Int8("linear", partial(typical, _CROP_PX[::-1]))
+    blueprint = Blueprint("likeness-model-2", locate(LIKENESS_MODEL, progress), build_likeness, (example,), ((),), int8)
     return LikenessDescriber(device.load(blueprint, progress), device.batch_size)
 
 

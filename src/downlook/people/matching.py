@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy  # its parts load on first use, and `optimize` takes a quarter of a second
 
 from downlook.geometry import boxes as sphere
+from downlook.people.clothing import unlikeness
 from downlook.people.detector import MIN_SCORE
 from downlook.people.track import Track
 from downlook.records import Array, Detections
@@ -25,7 +26,7 @@ def match(
         costs = np.array([_costs(track, found[free], clothing[free], time_s) for track in group])
         # A mere shape has to fit well, and so has whatever turns up for a track that was not looked for.
         costs += 1.0 * (found.scores[free] < MIN_SCORE) + 1.5 * np.array([[track not in sought] for track in group])
-        pairs = zip(*linear_sum_assignment(np.minimum(costs, _WORST_COST)), strict=True)
+        pairs = zip(*scipy.optimize.linear_sum_assignment(np.minimum(costs, _WORST_COST)), strict=True)
         matches |= {group[row]: int(free[column]) for row, column in pairs if costs[row, column] < _WORST_COST}
     return matches
 
@@ -42,7 +43,7 @@ def _costs(track: Track, found: Detections, clothing: Array, time_s: float) -> A
         followed += 0.5
     distance = np.minimum(followed, coasted) + 0.3 * np.abs(followed - coasted).clip(max=3)
     resized = np.abs(np.log(found.boxes[:, 3:].max(1) / expected[0, 3:].max()))
-    unlike = np.sqrt(np.maximum(1 - clothing @ track.clothing, 0))
+    unlike = unlikeness(clothing, track.clothing)
     return (
         distance
         + 1.5 * resized

@@ -34,7 +34,7 @@ class EitherPolarity:
 
 
 def is_grey(picture: Image) -> bool:
-    return bool(np.ptp(picture[::8, ::8], axis=-1).max() <= _GREY_LEVELS)
+    return bool(np.ptp(picture[:: (step := len(picture) // 32 + 1), ::step], axis=-1).max() <= _GREY_LEVELS)
 
 
 def _sightings(found: list[Array]) -> int:

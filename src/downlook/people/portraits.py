@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 
-import cv2
 import numpy as np
 
 from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import Camera
 from downlook.geometry.views import CloseUp, look
-from downlook.records import Array, Image, Stretch
+from downlook.media.sampling import thumbnail
+from downlook.records import Array, Image, Pixels, Stretch
 
 _MOST_PORTRAITS = 6
 _APART_S = 0.7
@@ -54,12 +54,13 @@ class PortraitGatherer:
                 sitting.portraits = [each for each in sitting.portraits if not any(each is rival for rival in rivals)]
                 wanted.append((sitting, box, quality))
         if wanted:
-            image = stretch.key_frame.rgb()
+            image = stretch.key_frame.pixels()
+            scene = thumbnail(image)
             for (sitting, box, quality), picture in zip(
                 wanted, cut_portraits(image, [w[1] for w in wanted], self._camera), strict=True
             ):
                 portrait = Portrait(
-                    picture, now_s, quality, box[4] * self._camera.lens.px_per_rad, _has_colour(image, picture)
+                    picture, now_s, quality, box[4] * self._camera.lens.px_per_rad, _has_colour(scene, picture)
                 )
                 sitting.portraits = sorted([*sitting.portraits, portrait], key=lambda each: -each.quality)
         return [self.open.pop(person) for person in stretch.ended if person in self.open]
@@ -74,7 +75,7 @@ class PortraitGatherer:
         return np.sqrt(size) * tallness * in_sight**4 * np.clip(1 - 3 * hidden, 0.1, 1)
 
 
-def cut_portraits(image: Image, boxes: list[Array], camera: Camera) -> list[Image]:
+def cut_portraits(image: Pixels, boxes: list[Array], camera: Camera) -> list[Image]:
     views = []
     for box in boxes:
         height = int(np.clip(box[4] * camera.lens.px_per_rad, *_HEIGHTS_PX))
@@ -83,9 +84,9 @@ def cut_portraits(image: Image, boxes: list[Array], camera: Camera) -> list[Imag
     return look(image, views, camera)
 
 
-def _has_colour(image: Image, portrait: Image) -> bool:
+def _has_colour(scene: Image, portrait: Image) -> bool:
     """In grey video, and in tinted night vision too, a pixel's colour follows from its brightness."""
-    pixels = np.vstack([cv2.resize(each, (32, 32)).reshape(-1, 3) for each in (image, portrait)]).astype(float)
+    pixels = np.vstack([thumbnail(portrait), scene]).reshape(-1, 3).astype(float)
     powers = np.vander(pixels.mean(1) / 255, 4)
     unexplained = pixels - powers @ np.linalg.lstsq(powers, pixels)[0]
     return bool(np.percentile(np.abs(unexplained).max(1), 99) > _TINT_LEVELS)

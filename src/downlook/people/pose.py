@@ -14,7 +14,7 @@ from downlook.geometry.camera import Camera
 from downlook.geometry.joints import peaks_of
 from downlook.geometry.views import GREY_SIDE_PX, CloseUp, look
 from downlook.people.following import STILL_SHARE, Patch
-from downlook.records import JOINTS, Array, Image, Pose, Progress, Stretch
+from downlook.records import JOINTS, Array, Image, Pixels, Pose, Progress, Stretch
 from downlook.runtime.blueprint import Blueprint
 from downlook.runtime.devices import Device
 from downlook.runtime.weights import locate
@@ -41,7 +41,7 @@ class PoseEstimator:
         batches = (np.stack(pictures[at : at + self.batch_size]) for at in range(0, len(pictures), self.batch_size))
         return np.concatenate([np.empty((0, len(JOINTS), 3)), *map(self.estimate, batches)])
 
-    def in_views(self, image: Image, views: Sequence[CloseUp], camera: Camera) -> tuple[Array, Array]:
+    def in_views(self, image: Pixels, views: Sequence[CloseUp], camera: Camera) -> tuple[Array, Array]:
         """Rays (people, 17, 3) and scores (people, 17)."""
         joints = self._run(look(image, views, camera))
         rays = [view.rays(own[:, :2]) for view, own in zip(views, joints, strict=True)]
@@ -89,7 +89,7 @@ class PoseReader:
             self._reported_s, grey = now_s, frame.grey(GREY_SIDE_PX)
             stale = {person: box for person, box in due.items() if not self._still_holds(person, grey, stretch)}
             views = [self._estimator.view_of(box) for box in stale.values()]
-            rays, scores = self._estimator.in_views(frame.rgb(), views, self._camera)
+            rays, scores = self._estimator.in_views(frame.pixels(), views, self._camera)
             for (person, box), own_rays, own_scores in zip(stale.items(), rays, scores, strict=True):
                 joints = np.column_stack([self._camera.pixels(own_rays), own_scores])
                 self._known[person] = _Known(now_s, Patch(grey, box, self._camera), joints)

@@ -1,5 +1,6 @@
 """People's axes, found before the camera's tilt is known, and the point where they meet."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -9,11 +10,13 @@ from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import DOWN, Camera
 from downlook.geometry.lenses import unit
 from downlook.geometry.views import CloseUp, look
+from downlook.media.source import Samples
 from downlook.people.detector import MIN_SCORE, Detector
 from downlook.people.finding import find_people
 from downlook.people.pose import PoseEstimator
 from downlook.records import Array, Image
 
+_AZIMUTHS_RAD = np.radians((270, 90, 0, 180, 315, 135, 45, 225))
 _MOST_PER_TURN = 3
 _LEAST_JOINT_SCORE = 0.5
 _SWEEP_RAD = np.radians(np.arange(0, 360, 60))
@@ -32,23 +35,21 @@ class Spine:
 
 
 def find_spines(
-    samples: Sequence[Image], level: Camera, detector: Detector, pose: PoseEstimator | None = None
+    samples: Samples, level: Camera, detector: Detector, pose: PoseEstimator | None = None
 ) -> Iterator[Spine]:
     """`level` is the fisheye with no tilt, so that its world is the lens's frame."""
     tried = np.empty((0, 3))
     # As in the 360Action paper, the picture is searched in quarter turns: in one of them each person is
     # roughly upright, whatever the tilt. Each turn takes another frame, for more people in more places.
-    for turn in range(max(len(samples), 4)):
-        sample = turn % len(samples)
-        azimuth = np.radians((270, 90, 0, 180, 315, 135, 45, 225)[turn % 8])
+    for turn, (azimuth, sample) in enumerate(zip(_AZIMUTHS_RAD, itertools.cycle(samples))):
         ray = unit(np.array([0.7 * np.cos(azimuth), 0.7 * np.sin(azimuth), 1]))
-        found = find_people(samples[sample], [CloseUp(ray, 240, (704, 480))], level, detector)
+        found = find_people(sample, [CloseUp(ray, 240, (704, 480))], level, detector)
         is_new = (found.boxes[:, :3] @ tried.T < np.cos(np.radians(6))).all(1)
         for box in found.boxes[is_new & (found.scores > 0.6)][:_MOST_PER_TURN]:
             tried = np.vstack([tried, box[:3]])
-            from_joints = _from_joints(samples[sample], box, level, pose) if pose else []
-            yield from from_joints or _sweep(samples[sample], box, level, detector)
-        if turn >= 3 and not len(tried):  # an empty room
+            from_joints = _from_joints(sample, box, level, pose) if pose else []
+            yield from from_joints or _sweep(sample, box, level, detector)
+        if turn >= 3 and (not len(tried) or turn + 1 >= len(samples.all)):  # an empty room, or nothing new
             return
 
 

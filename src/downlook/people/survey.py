@@ -8,13 +8,15 @@ import numpy as np
 
 from downlook.geometry.camera import DOWN, Camera
 from downlook.geometry.views import CloseUp, Panorama, View, pixel_grid
+from downlook.media.sampling import thumbnail
 from downlook.people.detector import MIN_SCORE, Detect
-from downlook.people.finding import close_up, find_people
+from downlook.people.finding import Glance, are_specks, close_ups, find_people
 from downlook.people.polarity import is_grey
-from downlook.records import Detections, Image
+from downlook.records import Array, Detections, Pixels
 
 TILE_PX = (768, 384)
 _OVERLAP_PX = 96
+_PROBE_PX, _TRIM_STEP_PX = 16, 64
 _COARSEST_PX_PER_RAD = 170.0
 _MOST_CLOSE_UP = 3.5
 _MOST_ENLARGEMENT = 2.3  # beyond this the detector finds nobody new in the blur
@@ -32,8 +34,14 @@ def survey_views(camera: Camera, levels: int = 3) -> list[View]:
         # People look smaller the nearer they are to the horizon, so finer bands close in on it.
         top_rad = np.radians((135, 108, 98)[level])
         count = math.ceil(2 * np.pi * px_per_rad / (TILE_PX[0] - _OVERLAP_PX))
-        views += [Panorama((i + level / 3) * 2 * np.pi / count, top_rad, px_per_rad, TILE_PX) for i in range(count)]
-    return [view for view in views if _seen_share(view, camera) > 0.15]
+        size_px = round(2 * np.pi * px_per_rad / count) + _OVERLAP_PX, TILE_PX[1]
+        views += [Panorama((i + level / 3) * 2 * np.pi / count, top_rad, px_per_rad, size_px) for i in range(count)]
+    return [_trimmed(view, seen) for view in views if (seen := _seen(view, camera)).mean() > 0.15]
+
+
+def first_levels(camera: Camera, is_video: bool) -> int:
+    """The finest ring costs as much as all the rest, for people 20 m away. In video, the patrol starts with it."""
+    return 2 if is_video and camera.lens.kind != "flat" else 3
 
 
 def flat_levels(camera: Camera, levels: int = 3) -> list[list[Panorama]]:
@@ -57,16 +65,29 @@ def flat_levels(camera: Camera, levels: int = 3) -> list[list[Panorama]]:
     return views
 
 
-def _seen_share(view: View, camera: Camera) -> float:
-    return float(camera.sees(view.rays(pixel_grid(view.size_px)[::16, ::16])).mean())
+def _seen(view: View, camera: Camera) -> Array:
+    return camera.sees(view.rays(pixel_grid(view.size_px)[::_PROBE_PX, ::_PROBE_PX]))
 
 
-def survey(image: Image, camera: Camera, detector: Detect, levels: int = 3) -> Detections:
+def _trimmed(view: View, seen: Array) -> View:
+    """Without the rows at its top that the lens does not see. In coarse steps, as each new size is compiled for."""
+    if not isinstance(view, Panorama):
+        return view
+    blank_px = int(seen.any(1).argmax()) * _PROBE_PX // _TRIM_STEP_PX * _TRIM_STEP_PX
+    width, height = view.size_px
+    return replace(view, top_rad=view.top_rad - blank_px / view.px_per_rad, size_px=(width, height - blank_px))
+
+
+def survey(image: Pixels, camera: Camera, detector: Detect, levels: int = 3) -> Detections:
     """Everyone in a picture. Tiles propose, and a close-up of each proposal decides."""
     proposed = find_people(image, survey_views(camera, levels), camera, detector)
     # Tiles cut large people short, so the close-ups leave room.
-    views = [close_up(box, margin=1.8) for box in proposed.boxes[proposed.scores > MIN_SCORE]]
-    if camera.lens.kind == "flat" and is_grey(image):  # thermal pictures are soft, and enlarge to a mere blur
+    is_wanted = (proposed.scores > MIN_SCORE) & ~(are_specks(proposed.boxes, camera) & (levels < 3))
+    glances = [Glance(box, margin=1.8) for box in proposed.boxes[is_wanted]]
+    views = close_ups(glances, is_deciding=True)
+    if camera.lens.kind == "flat" and is_grey(
+        thumbnail(image)
+    ):  # thermal pictures are soft, and enlarge to a mere blur
         views = [
             replace(view, px_per_rad=min(view.px_per_rad, _MOST_CLOSE_UP * camera.lens.px_per_rad)) for view in views
         ]

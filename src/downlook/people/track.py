@@ -17,6 +17,7 @@ PATIENCE_S = 2.0
 _PATIENCE_UNDER_LENS_S = 6.0  # nobody leaves from there, and the top of a head is hard to recognise
 _UNDER_LENS = np.cos(np.radians(28))
 _BELIEF_TO_CONFIRM = 0.6
+_SURE_SCORE = 0.9
 _UNSEEN_SCORE = 0.6  # of the last sighting's, for boxes that are only inferred
 
 
@@ -28,6 +29,8 @@ class Track:
     boxes: list[Array]
     scores: list[float]
     clothing: Array
+    usual_clothing: Array
+    """Follows `clothing` slowly, so that it still shows whose track this was after it has strayed to someone else."""
     patch: Patch
     """The place as it looked at the last sighting."""
     first_box: Array
@@ -55,10 +58,11 @@ class Track:
     """When the visit ended, once it has."""
     person: int | None = None
     """Given when the track is first reported."""
+    _withheld: float = 0.0
 
     @classmethod
     def start(cls, time_s: float, box: Array, score: float, clothing: Array, patch: Patch) -> "Track":
-        track = cls([time_s], [box], [score], clothing, patch, box, time_s, time_s)
+        track = cls([time_s], [box], [score], clothing, clothing, patch, box, time_s, time_s)
         track._weigh(score)
         return track
 
@@ -96,6 +100,11 @@ class Track:
         return self.changed_share < STILL_SHARE
 
     @property
+    def is_newcomer(self) -> bool:
+        """It stirs, and may yet turn out to be a person."""
+        return not (self.confirmed or self.misses or self.is_still) and (self.looks <= 4 or self.belief > 0)
+
+    @property
     def can_be_held(self) -> bool:
         """Someone who walked in and was last seen clearly is there for as long as the pixels stay the same."""
         return self.confirmed and self.is_still and (self.belief > 0 or (self.has_moved and self.last_score > 0.9))
@@ -103,7 +112,8 @@ class Track:
     def hold(self, time_s: float) -> None:
         self._close_gap(time_s, self.boxes[self._seen_index], self.scores[self._seen_index])
 
-    def sighted(self, time_s: float, box: Array, score: float, patch: Patch) -> None:
+    def sighted(self, time_s: float, box: Array, score: float, patch: Patch, is_alone: bool) -> None:
+        course = self.velocity
         self.looks, self.sought_s, self.patch = self.looks + 1, time_s, patch
         self.stirs += not self.is_still
         self.has_moved |= bool(np.linalg.norm(box[:3] - self.first_box[:3]) > 0.4 * self.first_box[3:].max())
@@ -112,6 +122,22 @@ class Track:
         self._weigh(score)
         # Whoever has been seen well is a person in a doubtful frame too.
         self._close_gap(time_s, box, 0.5 * (score + self.scores[self._seen_index]))
+        if not is_alone and self.looks > 3:  # the box may hold some of someone else, who goes another way
+            self.velocity = 0.6 * course + 0.4 * self.velocity
+
+    def wears(self, clothing: Array) -> None:
+        self.clothing = unit(0.8 * self.clothing + 0.2 * clothing)
+        self.usual_clothing = unit(self.usual_clothing + max(1 / self.looks, 0.05) * (clothing - self.usual_clothing))
+
+    def trade_pasts(self, other: "Track", time_s: float) -> None:
+        """Each turns out to continue the other's path, from `time_s` on."""
+        own, theirs = (bisect.bisect_right(track.times_s, time_s) for track in (self, other))
+        self.times_s[:own], other.times_s[:theirs] = other.times_s[:theirs], self.times_s[:own]
+        self.boxes[:own], other.boxes[:theirs] = other.boxes[:theirs], self.boxes[:own]
+        self.scores[:own], other.scores[:theirs] = other.scores[:theirs], self.scores[:own]
+        self.person, other.person = other.person, self.person
+        self.usual_clothing, other.usual_clothing = other.usual_clothing, self.usual_clothing
+        self.clothing, other.clothing = self.usual_clothing, other.usual_clothing
 
     def missed(self, time_s: float) -> None:
         self.looks, self.sought_s, self.misses = self.looks + 1, time_s, self.misses + 1
@@ -136,7 +162,11 @@ class Track:
         # of the doubt, though only a person's score can confirm it.
         is_stirring = self.looks == 1 or not self.is_still
         is_lively = is_stirring and (self.has_moved or self.stirs >= 2)
-        gain = max(score - (0.5 if is_lively else 0.78), -0.06 if is_stirring else -0.4)
+        gain = max(score - (0.5 if is_lively else 0.78), -0.03 if is_lively else -0.06 if is_stirring else -0.4)
+        if is_lively:  # and earlier sure looks, which might have been at a poster, now count in full
+            gain, self._withheld = gain + self._withheld, 0.0
+        elif score > _SURE_SCORE and is_stirring:
+            self._withheld = 0.78 - 0.5
         self.belief, self.last_score = min(self.belief + gain, 2.0), score
         self.confirmed |= self.belief >= _BELIEF_TO_CONFIRM
 

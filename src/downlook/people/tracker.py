@@ -9,19 +9,19 @@ import numpy as np
 
 from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import Camera
-from downlook.geometry.lenses import unit
 from downlook.geometry.motion import NO_STEP, carry_boxes, carry_picture, chain, divide, is_step
 from downlook.geometry.views import GREY_SIDE_PX
 from downlook.people.attention import Attention
 from downlook.people.clothing import describe
 from downlook.people.detector import Detector
 from downlook.people.ego_motion import EgoMotion
-from downlook.people.finding import find_people, least_sizes_rad
+from downlook.people.finding import are_specks, find_people, least_sizes_rad
 from downlook.people.following import Patch
 from downlook.people.ignoring import IgnoredAreas
 from downlook.people.matching import match
 from downlook.people.polarity import EitherPolarity
-from downlook.people.survey import survey
+from downlook.people.survey import first_levels, survey
+from downlook.people.swaps import undo_swaps
 from downlook.people.track import PATIENCE_S, Track
 from downlook.records import Array, CameraMotion, Detections, Frame, Image, Stretch, Trail
 
@@ -73,11 +73,12 @@ class Tracker:
         self._waiting: deque[_Waiting] = deque()
         self._grey: Image = np.empty(0)
         self._followed_s = self._next_key_s = self._looked_s = 0.0
-        self._since_look = NO_STEP
-        self._ego_motion, self._unfollowed = EgoMotion(camera), 0
+        self._since_look, self._is_video = NO_STEP, True
+        self._ego_motion, self._unfollowed, self._has_moved = EgoMotion(camera), 0, False
 
     def run(self, frames: Iterable[Frame], frame_step_s: float) -> Iterator[Stretch]:
         """`frame_step_s` is how long a frame lasts when no other follows it."""
+        self._is_video = frame_step_s > 0
         longest_gap_s = _LIVE_GAP_S if self._is_behind else DELAY_S
         for frame in frames:
             if self._waiting and frame.time_s - self._waiting[-1].times_s[-1] > longest_gap_s:
@@ -108,12 +109,15 @@ class Tracker:
             grey = frame.grey(GREY_SIDE_PX)
             self._move_with_the_camera(grey)
             for track in self._live:
-                track.follow_to(now_s, Patch(self._grey, track.boxes[-1], self._camera).follow(grey))
-                self._waiting[-1].suspects.append(track.boxes[-1])
+                # Someone motionless looks as at their last sighting, and cannot get far before the next key frame.
+                is_at_rest = track.is_still and track.looks > 1 and not self._has_moved
+                if is_key or not is_at_rest:
+                    patch = track.patch if is_at_rest else Patch(self._grey, track.boxes[-1], self._camera)
+                    track.follow_to(now_s, patch.follow(grey))
+                    self._waiting[-1].suspects.append(track.boxes[-1])
             self._grey, self._followed_s, self._unfollowed = grey, now_s, 0
             if is_key and not self._must_hurry(now_s):
-                self._look(frame.rgb(), grey, now_s)
-                self._looked_s, self._since_look = now_s, NO_STEP
+                self._look(frame, grey, now_s)
 
     def _must_hurry(self, now_s: float) -> bool:
         is_fresh = self._attention is not None and now_s - self._looked_s < _LIVE_LOOK_STEP_S
@@ -124,6 +128,7 @@ class Tracker:
         step = self._ego_motion.step_to(grey, np.reshape([track.boxes[-1] for track in self._live], (-1, 5)))
         if not is_step(step):
             return
+        self._has_moved = True
         parts, self._since_look = divide(step, self._unfollowed), step @ self._since_look
         for waiting in reversed(self._waiting):
             for at in reversed(range(len(waiting.steps))[-len(parts) :] if parts else ()):
@@ -133,16 +138,20 @@ class Tracker:
         if self._live:
             self._grey = carry_picture(self._grey, step, self._camera, grey)
 
-    def _look(self, image: Image, grey: Image, now_s: float) -> None:
+    def _look(self, frame: Frame, grey: Image, now_s: float) -> None:
         for track in self._live:
             track.changed_share = track.patch.changed_share(grey)
         if self._attention:
-            sought, views, changes = self._attention.plan(self._live, grey, self._since_look, now_s)
+            if not (plan := self._attention.plan(self._live, grey, self._since_look, now_s)):
+                return
+            (sought, views, changes), image = plan, frame.pixels()
             found = find_people(image, views, self._camera, self._detector)
         else:
             sought, changes, self._attention = [], np.empty((0, 5)), Attention(self._camera, grey, now_s)
-            found = survey(image, self._camera, self._detector) if self._first_people is None else self._first_people
-            self._first_people = None
+            image = frame.pixels()
+            first, self._first_people, levels = self._first_people, None, first_levels(self._camera, self._is_video)
+            found = survey(image, self._camera, self._detector, levels) if first is None else first
+        self._looked_s, self._since_look = now_s, NO_STEP
         self._waiting[-1].suspects += list(found.boxes)
         if self._ignored:
             found = found[~self._ignored.hold(found.boxes, self._camera)]
@@ -150,15 +159,21 @@ class Tracker:
         matches = match(self._live, sought, found, clothing, now_s)
         covers = sphere.overlaps(found.boxes, found.boxes)[1]
         crowded, inside = (covers > 0.15).sum(0) > 1, ((covers > 0.6) & (covers > covers.T)).sum(0) > 0
+        followed = np.reshape([track.boxes[-1] for track in self._live], (-1, 5))
+        others = sphere.overlaps(followed, followed)[1][[track.confirmed for track in self._live]]
+        meeting = set(itertools.compress(self._live, (others > 0.15).sum(0) > 1))
+        seen_clearly: dict[Track, Array] = {}
 
         for track in list(self._live):
             if (index := matches.get(track)) is not None:
                 box = found.boxes[index]
-                # What has only ever been seen inside someone else's box is likely a part of them.
-                score = 0.0 if inside[index] and not track.confirmed else float(found.scores[index])
-                track.sighted(now_s, box, score, Patch(grey, box, self._camera))
-                if not crowded[index]:
-                    track.clothing = unit(0.8 * track.clothing + 0.2 * clothing[index])
+                # What has only ever been seen inside someone else's box is likely a part of them. What hangs
+                # motionless above a ceiling camera's horizon is a lamp, or the camera's own mount.
+                is_doubtful = inside[index] or (track.is_still and self._is_aloft(box))
+                score = 0.0 if is_doubtful and not track.confirmed else float(found.scores[index])
+                track.sighted(now_s, box, score, Patch(grey, box, self._camera), is_alone := track not in meeting)
+                if is_alone and not crowded[index]:
+                    seen_clearly[track] = clothing[index]
             else:
                 if track in sought:
                     track.missed(now_s)
@@ -170,14 +185,23 @@ class Tracker:
             if has_left or (track.is_lost(now_s) and not is_overlooked):
                 self._end(track, track.seen_s + KEY_STEP_S / 2)
 
+        seen_clearly = {track: worn for track, worn in seen_clearly.items() if track in self._live}
+        undo_swaps(seen_clearly)
+        for track, worn in seen_clearly.items():
+            track.wears(worn)
+
         present = np.reshape([track.boxes[-1] for track in self._live if not track.misses], (-1, 5))
         is_part = (sphere.overlaps(present, found.boxes)[1] > 0.6).any(0)
         too_small = found.boxes[:, 3:].max(1) < least_sizes_rad(found, self._camera)
         moves = (sphere.overlaps(changes, found.boxes)[1] > 0.3).any(0)
-        for index in np.flatnonzero(((found.scores > _LEAST_SCORE_TO_START) | moves) & ~is_part & ~too_small).tolist():
+        is_likely = (found.scores > _LEAST_SCORE_TO_START) & ~(self._is_video & are_specks(found.boxes, self._camera))
+        for index in np.flatnonzero((is_likely | moves) & ~is_part & ~too_small).tolist():
             if index not in matches.values():
                 box, score = found.boxes[index], float(found.scores[index])
                 self._live.append(Track.start(now_s, box, score, clothing[index], Patch(grey, box, self._camera)))
+
+    def _is_aloft(self, box: Array) -> bool:
+        return self._camera.lens.kind == "fisheye" and bool(np.arcsin(-box[2]) > box[4] / 2)
 
     def _is_in_view(self, track: Track, now_s: float) -> bool:
         return bool(self._camera.sees(track.coasted(now_s)[:3]))

@@ -11,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from downlook.actions.scoring import FRAMES_FOR_WORDS
 from downlook.actions.xclip import ACTION_MODEL
 from downlook.errors import DownlookError
 from downlook.geometry.camera import Camera
@@ -18,6 +19,7 @@ from downlook.media.inputs import open_source
 from downlook.media.reader import Reader
 from downlook.media.source import Sampled, Source
 from downlook.media.start_time import in_timezone, recorded_start
+from downlook.media.video import Video
 from downlook.media.writing import VIDEO_FILE, VIDEO_SIDE_PX, playable_size, write_video
 from downlook.people.appearance import AppearanceReader
 from downlook.people.attributes import ATTRIBUTE_MODEL
@@ -37,6 +39,7 @@ from downlook.results.poses import read_poses
 from downlook.results.recorder import Recorder
 from downlook.results.result import Result, load_result, write_run
 from downlook.results.tables import read_table
+from downlook.runtime.devices import Device
 from downlook.zones.fitting import check_metres, fitted, ignored_areas
 from downlook.zones.judge import SiteJudge
 from downlook.zones.site_file import read_site
@@ -66,11 +69,13 @@ class Analyzer:
     Its other methods are the steps of `analyze`, for footage that is not a file.
     """
 
-    def __init__(self, settings: Settings | None = None, progress: Progress = no_progress) -> None:
+    def __init__(
+        self, settings: Settings | None = None, progress: Progress = no_progress, device: Device | None = None
+    ) -> None:
         """A mistake in the camera file or the site file is reported here, before any work and once."""
         self.settings, self._progress = settings or Settings(), progress
         stored_camera = read_camera(Path(self.settings.camera)) if self.settings.camera else None
-        self.networks = Networks(self.settings, progress)
+        self.networks = Networks(self.settings, progress, device)
         self.actions, self._trained_scorer_for = self.settings.actions, None
         if self.settings.model:
             from downlook.pipeline.trained import trained_scorer_for
@@ -94,6 +99,7 @@ class Analyzer:
         return load_result(draft.published)
 
     def load(self, with_actions: bool = True) -> None:
+        """Fetch and convert what is missing. The networks then open on the side."""
         # What the user named comes first, as it is the likeliest to be wrong.
         if self.settings.pose:
             _ = self.networks.pose
@@ -101,7 +107,7 @@ class Analyzer:
             self.networks.chosen_attribute_reader()
         _ = self.networks.detector, self.networks.likeness
         if with_actions and not self._trained_scorer_for:
-            self.networks.word_scorer_for(self.actions)
+            self.networks.xclip(FRAMES_FOR_WORDS)
 
     def calibrate(self, source: Sampled, warn: Warn) -> Calibration:
         ignored = ignored_areas(self.site, source.size_px)
@@ -167,6 +173,8 @@ class Analyzer:
         with _timed(timings_s, "calibrate"):
             calibration = self.calibrate(source, warnings.append)
 
+        if isinstance(source, Video) and self.networks.device.name != "cpu":
+            source.decode_on(self.networks.device.name)
         camera = calibration.camera
         stages = self.stages(camera, warnings.append, is_video)
         reader = Reader(source, "Analysing", self._progress, warnings.append)
@@ -202,7 +210,7 @@ class Analyzer:
 def _write_video(folder: Path, source: Source, frames: Iterable[Frame], events: list[Event]) -> None:
     """A second pass, because an event is known only once it is over."""
     size_px = playable_size(source.size_px, VIDEO_SIDE_PX)
-    pictures = annotate(frames, read_table(folder, Position), read_poses(folder), events, size_px)
+    pictures = annotate(frames, read_table(folder, Position), read_poses(folder), events, size_px, source.size_px[0])
     write_video(folder / VIDEO_FILE, pictures, size_px, source.fps or 1)
 
 

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 from downlook.actions.descriptions import TubeDescriber
 from downlook.actions.panorama import load_trunk
-from downlook.actions.scoring import WordScorer
+from downlook.actions.scoring import FRAMES_FOR_WORDS, WordScorer
+from downlook.actions.tubes import TUBE_FRAMES
 from downlook.actions.vocabulary import Vocabulary, build_vocabulary
 from downlook.actions.xclip import encode_phrases, load_tube_scorer
 from downlook.geometry.camera import Camera
@@ -22,7 +23,7 @@ from downlook.pipeline.settings import Settings
 from downlook.records import Progress
 from downlook.runtime.blueprint import Network
 from downlook.runtime.devices import Device, choose_device
-from downlook.synthetic.typical import typical_pictures
+from downlook.synthetic.typical import typical_close_ups, typical_pictures
 
 Loaded = TypeVar("Loaded")
 
@@ -44,13 +45,12 @@ class Networks:
     def detector(self) -> Detector:
         return self._once("detector", partial(load_detector, os.fspath(self._settings.detector), typical_pictures))
 
-    @property
-    def xclip(self) -> Network:
-        return self._once("xclip", load_tube_scorer)
+    def xclip(self, frames: int = TUBE_FRAMES) -> Network:
+        return self._once(("xclip", frames), partial(load_tube_scorer, frames, typical_close_ups))
 
     @property
     def likeness(self) -> LikenessDescriber:
-        return self._once("likeness", load_likeness)
+        return self._once("likeness", partial(load_likeness, typical_close_ups))
 
     @property
     def pose(self) -> PoseEstimator:
@@ -82,10 +82,10 @@ class Networks:
         return self._once(("vocabulary", *actions), build)
 
     def word_scorer_for(self, actions: Sequence[str]) -> Callable[[Camera], WordScorer]:
-        return partial(WordScorer, self.vocabulary(actions), self.xclip, self.device.batch_size)
+        return partial(WordScorer, self.vocabulary(actions), self.xclip(FRAMES_FOR_WORDS), self.device.batch_size)
 
     def describer(self, camera: Camera) -> TubeDescriber:
-        return TubeDescriber(self.xclip, self.device.batch_size, camera)
+        return TubeDescriber(self.xclip(), self.device.batch_size, camera)
 
 
 def _is_trained(folder: Path) -> bool:

@@ -3,12 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
-
 from downlook.errors import DownlookError
 from downlook.geometry.camera import Camera
 from downlook.geometry.lenses import FOV_LIMITS_DEG, EquirectLens
-from downlook.media.source import Sampled
+from downlook.media.source import Sampled, Samples
 from downlook.people.calibration import SAMPLE_COUNT, Calibration, estimate_camera
 from downlook.people.ignoring import IgnoredAreas
 from downlook.people.lens_finding import has_two_circles
@@ -31,8 +29,8 @@ def settle_camera(
     else:
         detector, pose = networks.detector, networks.pose if settings.pose else None
         progress(f"Calibrating {source.path.name}", None)
-        samples = source.samples(SAMPLE_COUNT)
-        if not settings.lens_kind and has_two_circles(cv2.cvtColor(samples[-1], cv2.COLOR_RGB2GRAY)):
+        samples = Samples.of(source, SAMPLE_COUNT)
+        if not settings.lens_kind and has_two_circles(samples):
             raise DownlookError(source.path, "holds two unstitched fisheye circles; export it as equirectangular")
         calibration = estimate_camera(
             samples, detector, settings.lens_kind, settings.fov_deg, settings.height_m, pose, ignored

@@ -16,7 +16,10 @@ from downlook.people.ignoring import IgnoredAreas
 from downlook.people.pose import PoseReader
 from downlook.people.tracker import Tracker
 from downlook.records import Array, Findings, Frame, Score
+from downlook.runtime.ahead import read_ahead
 from downlook.zones.judge import SiteJudge
+
+_STRETCHES_AHEAD = 8  # one window, as most people's tubes are scored at the same moment
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,9 @@ def stream_findings(
     tracker = Tracker(camera, stages.detector, calibration.first_people, stages.ignored, is_behind=is_behind)
     builder = EventBuilder(scorer.actions, scorer.thresholds) if scorer else None
     hiding = (CoverKeeper(camera), Hider(camera, stages.ignored)) if stages.blur else None
-    for stretch in tracker.run(scorer.watch(frames) if scorer else frames, frame_step_s):
+    stretches = tracker.run(scorer.watch(frames) if scorer else frames, frame_step_s)
+    # A live tracker has to feel the whole pipeline's delay, or it would not know when to hurry.
+    for stretch in stretches if is_behind else read_ahead(stretches, _STRETCHES_AHEAD):
         poses = stages.pose.add(stretch) if stages.pose else []
         findings = Findings(stretch, poses=poses, appearances=stages.appearance.add(stretch))
         if scorer and builder:

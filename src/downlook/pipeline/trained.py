@@ -23,7 +23,7 @@ from downlook.methods.skeletons import SkeletonSettings
 from downlook.people.appearance import AttributeReader
 from downlook.people.pose import PoseEstimator
 from downlook.pipeline.networks import Networks
-from downlook.records import JOINTS, Array, Image, Progress
+from downlook.records import JOINTS, Array, Image, Pixels, Progress
 from downlook.runtime.devices import Device
 
 
@@ -53,7 +53,7 @@ def _by_skeletons(model: Model, learner: Any, networks: Networks, camera: Camera
     settings, pose, device = learner.settings, networks.pose, networks.device.name
     joints, up = [JOINTS.index(name) for name in settings.skeleton.joints], settings.skeleton.up
 
-    def estimate(picture: Image, boxes: Array) -> tuple[Array, Array]:
+    def estimate(picture: Pixels, boxes: Array) -> tuple[Array, Array]:
         return pose.in_views(picture, [pose.view_of(box) for box in boxes], camera)
 
     def predict(sequence: Array) -> Array:

@@ -39,9 +39,10 @@ def annotate(
     poses: Iterable[Pose],
     events: Iterable[Event],
     size_px: tuple[int, int],
+    source_width_px: int,
 ) -> Iterator[tuple[float, Image]]:
     """Each frame at `size_px`, with every person's box, number, pose and actions. Tables are in frame order."""
-    events_of = defaultdict(list)
+    events_of, scale = defaultdict(list), size_px[0] / source_width_px
     for event in events:
         events_of[event.person].append(event)
     by_frame = itertools.groupby(rows, key=lambda row: row.frame)
@@ -53,11 +54,7 @@ def annotate(
         while upcoming and upcoming.frame <= frame.index:
             fresh[upcoming.person], upcoming = upcoming, next(waiting, None)
         latest = {person: pair for person, pair in latest.items() if frame.time_s - pair[0].time_s < _POSE_LASTS_S}
-        source = frame.rgb()
-        picture, scale = (
-            cv2.resize(source, size_px, interpolation=cv2.INTER_AREA),
-            size_px[0] / source.shape[1],
-        )
+        picture = cv2.resize(frame.rgb(max(size_px)), size_px)  # a copy to draw on, with even sides
         if frame.index == index:
             for row in present:
                 doing = [event.action for event in events_of[row.person] if event.start_s <= row.time_s < event.end_s]

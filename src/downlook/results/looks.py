@@ -2,11 +2,15 @@
 
 import csv
 import io
+import math
+import mmap
+import struct
 import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image as Pillow
 
@@ -71,23 +75,49 @@ class LookKeeper:
 
 
 def read_looks(folder: Path, *names: str) -> Mapping[str, Array]:
-    """Only the arrays that are named are read from disk."""
+    """The arrays are mapped from the file, which stays open while any of them lives. Copy what you keep."""
     try:
-        with (folder / LOOKS_FILE).open("rb") as file, np.load(file) as stored:
-            if stored["format_version"] > FORMAT_VERSION:
+        with (folder / LOOKS_FILE).open("rb") as file, zipfile.ZipFile(file) as archive:
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            if _array_in(archive, "format_version", mapped) > FORMAT_VERSION:
                 raise DownlookError(folder, f"its {LOOKS_FILE} needs a newer downlook")
-            return {name: stored[name] for name in names}
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+            return {name: _array_in(archive, name, mapped) for name in names}
+    except (OSError, ValueError, KeyError, EOFError, struct.error, zipfile.BadZipFile) as error:
         raise DownlookError(folder / LOOKS_FILE, f"cannot be read ({error})") from error
+
+
+def _array_in(archive: zipfile.ZipFile, name: str, mapped: mmap.mmap) -> Array:
+    """NumPy cannot map an array in an archive, and copying 100,000 descriptors takes it most of a second."""
+    entry = archive.getinfo(f"{name}.npy")
+    if entry.compress_type != zipfile.ZIP_STORED:
+        return np.load(archive.open(entry))
+    mapped.seek(entry.header_offset + 30 + sum(struct.unpack_from("<HH", mapped, entry.header_offset + 26)))
+    np.lib.format.read_magic(mapped)
+    shape, is_by_column, dtype = np.lib.format.read_array_header_1_0(mapped)
+    return np.frombuffer(mapped, dtype, math.prod(shape), mapped.tell()).reshape(
+        shape, order="F" if is_by_column else "C"
+    )
+
+
+def as_float32(stored: Array) -> Array:
+    """OpenCV widens 16-bit floats seven times as fast as NumPy."""
+    return cv2.multiply(stored, 1, dtype=cv2.CV_32F) if stored.size else stored.astype(np.float32)
+
+
+def products(stored: Array, directions: Array) -> Array:
+    """`stored @ directions`, in pieces that stay in the processor's cache."""
+    directions = directions.astype(np.float32)
+    return np.concatenate([as_float32(stored[at : at + 64]) @ directions for at in range(0, len(stored), 64)])
 
 
 def read_portraits(folder: Path, rows: list[int]) -> list[Image]:
     stored = read_looks(folder, "portraits", "portrait_ends")
     starts = np.append(0, stored["portrait_ends"])
-    return [
-        np.asarray(Pillow.open(io.BytesIO(stored["portraits"][starts[row] : starts[row + 1]].tobytes())).convert("RGB"))
-        for row in rows
-    ]
+    files = (io.BytesIO(stored["portraits"][starts[row] : starts[row + 1]].tobytes()) for row in rows)
+    try:
+        return [np.asarray(Pillow.open(file).convert("RGB")) for file in files]
+    except OSError as error:
+        raise DownlookError(folder / LOOKS_FILE, "holds a portrait that is damaged") from error
 
 
 def read_attributes(folder: Path) -> dict[int, dict[str, str]]:

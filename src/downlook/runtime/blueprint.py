@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from downlook.records import Array
 
@@ -12,15 +12,18 @@ if TYPE_CHECKING:
 
 Network = Callable[..., tuple[Array, ...]]
 """Arrays in, arrays out. The first input and every output have a leading batch axis."""
+TypicalInputs = Callable[[tuple[int, ...]], Sequence[Array]]
+"""Makes a few batches of one RGB input each. It is given the input's shape, up to its height and width."""
 
 
 @dataclass(frozen=True)
 class Int8:
-    """Quantise a network's convolutions."""
+    """Quantise one kind of a network's layers."""
 
+    layers: Literal["convolutions", "linear"]
     samples: Callable[[], Sequence[Array]]
-    """Makes typical inputs, from which the ranges of activations are taken."""
-    keep_float: str
+    """Makes typical values of the first input, from which the ranges of activations are taken."""
+    keep_float: str = ""
     """A regular expression for layers to leave alone."""
 
 

@@ -7,15 +7,16 @@ import pickle
 import sys
 from pathlib import Path
 
-import nncf
 import openvino as ov
 import torch
 
 from downlook.errors import DownlookError
 from downlook.runtime.blueprint import Blueprint
+from downlook.runtime.graphs import GRAPH_FILE, OPTIONS, compiled_name
+from downlook.runtime.int8 import quantize_convolutions, quantize_linears
 
 
-def convert(blueprint: Blueprint, target: Path) -> None:
+def convert(blueprint: Blueprint, folder: Path) -> None:
     shapes = [
         ov.PartialShape([-1 if axis in free else length for axis, length in enumerate(example.shape)])
         for example, free in zip(blueprint.examples, blueprint.free_axes, strict=True)
@@ -23,17 +24,12 @@ def convert(blueprint: Blueprint, target: Path) -> None:
     examples = tuple(torch.from_numpy(example) for example in blueprint.examples)
     with torch.no_grad():
         graph = ov.convert_model(blueprint.build(blueprint.weights).eval(), example_input=examples, input=shapes)
-    if blueprint.int8:
-        samples = blueprint.int8.samples()
-        floats = nncf.IgnoredScope(types=["MatMul"], patterns=[blueprint.int8.keep_float], validate=False)
-        graph = nncf.quantize(
-            graph,
-            nncf.Dataset(samples),
-            subset_size=len(samples),
-            preset=nncf.QuantizationPreset.MIXED,
-            ignored_scope=floats,
-        )
-    ov.save_model(graph, target, compress_to_fp16=blueprint.half_weights)
+    if int8 := blueprint.int8:
+        quantize = {"convolutions": quantize_convolutions, "linear": quantize_linears}[int8.layers]
+        graph = quantize(graph, [(first, *blueprint.examples[1:]) for first in int8.samples()], int8.keep_float)
+    ov.save_model(graph, folder / GRAPH_FILE, compress_to_fp16=blueprint.half_weights)
+    compiled = ov.Core().compile_model(folder / GRAPH_FILE, "CPU", OPTIONS)
+    (folder / compiled_name()).write_bytes(compiled.export_model().getbuffer())
 
 
 if __name__ == "__main__":

@@ -18,6 +18,8 @@ from downlook.records import Array, Progress
 from downlook.runtime.blueprint import Blueprint, Network
 from downlook.runtime.graphs import load_graph
 
+_BYTES_FOR_AN_INPUT = 3e9
+
 
 @dataclass(frozen=True)
 class Device:
@@ -25,18 +27,37 @@ class Device:
     """`cpu`, or a PyTorch device such as `cuda:1`."""
     lanes: int = 1
     """How many threads will call each network at once."""
+    threads: int = 0
+    """How many cores a network on the CPU may take. With 0, all."""
 
     @property
     def batch_size(self) -> int:
         return 1 if self.name == "cpu" else 32
 
+    def room_for_inputs(self) -> int:
+        """How many processes with models of their own fit in the memory that is free."""
+        import psutil
+
+        free_bytes = psutil.virtual_memory().available
+        with suppress(OSError, ValueError):  # a container may have less
+            free_bytes = min(free_bytes, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+        if self.name != "cpu":
+            import torch
+
+            free_bytes = min(free_bytes, torch.cuda.mem_get_info(self.name)[0])
+        return int(free_bytes / _BYTES_FOR_AN_INPUT)
+
     def load(self, blueprint: Blueprint, progress: Progress) -> Network:
-        return load_graph(blueprint, progress, self.lanes) if self.name == "cpu" else load_module(blueprint, self.name)
+        if self.name == "cpu":
+            return load_graph(blueprint, progress, self.lanes, self.threads)
+        return load_module(blueprint, self.name)
 
 
 def core_count() -> int:
-    """Those that this process may use."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    """Those that this process may use, in a container too."""
+    from joblib import cpu_count
+
+    return cpu_count()
 
 
 def choose_device(name: str) -> Device:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,29 +12,27 @@ import numpy as np
 from scipy.special import log_expit
 
 from downlook.errors import DownlookError
-from downlook.geometry.lenses import unit
 from downlook.media.inputs import PICTURE_SUFFIXES, subfolders
 from downlook.media.pictures import read_crop
+from downlook.media.source import Samples
 from downlook.media.writing import is_own_media, write_picture
 from downlook.people.appearance import within_sight
 from downlook.people.calibration import estimate_camera
 from downlook.people.hiding import hide_close_up
-from downlook.people.likeness import Whitening
 from downlook.people.portraits import cut_portraits
 from downlook.people.survey import survey
 from downlook.pipeline.networks import Networks
 from downlook.pipeline.settings import Settings
 from downlook.records import Array, Image, Progress, Warn, no_progress, no_warning
 from downlook.results.folders import RUN_FILE, draft_file
-from downlook.results.looks import LOOKS_FILE, read_looks, read_portraits
+from downlook.results.looks import LOOKS_FILE, products, read_looks, read_portraits
 from downlook.results.result import read_run
+from downlook.search.likeness import likenesses
 from downlook.search.sheet import contact_sheet
 from downlook.search.words import parse_description
 
 _PathLike = str | os.PathLike[str]
 _MOST_SHOWN = 1000
-_MOST_VARIATIONS = 600
-_LEAST_TO_CENTER = 20
 
 
 @dataclass(frozen=True)
@@ -75,19 +73,18 @@ def find(
     chosen = Settings(**settings)
     folders, networks = list(visits), Networks(chosen, progress)
     with draft_file(Path(sheet), is_own_media) if sheet else nullcontext() as draft:
-        wanted = None
+        wanted, starts = None, np.cumsum([0, *map(len, visits.values())])
         if like is not None:
             wanted, descriptor, itself = _wanted(os.fspath(like), networks)
-            by_folder = _likenesses(descriptor, folders)
+            scores = likenesses(descriptor, folders)
             if itself and itself[0] in visits:
-                by_folder[folders.index(itself[0])][itself[1]] = -np.inf
+                scores[starts[folders.index(itself[0])] + itself[1]] = -np.inf
         else:
-            by_folder = _fits(text or "", visits, networks, progress)
-        scores, ends = np.concatenate([[], *by_folder]), np.cumsum([len(own) for own in by_folder])
+            scores = _fits(text or "", visits, networks, progress)
         matches, entries = [], [] if wanted is None else [(wanted, ["looked for"])]
         for index in np.argsort(-scores, kind="stable")[: min(top, np.isfinite(scores).sum())]:
-            number = int(np.searchsorted(ends, index, "right"))
-            folder, row = folders[number], int(index - ends[number] + len(by_folder[number]))
+            number = int(np.searchsorted(starts, index, "right")) - 1
+            folder, row = folders[number], int(index - starts[number])
             person, identity, start_s, end_s = visits[folder][row, :4].tolist()
             matches.append(Match(folder, int(person), int(identity), start_s, end_s, round(float(scores[index]), 3)))
             if draft:
@@ -113,12 +110,14 @@ def _visits_by_folder(given: Iterable[_PathLike], warn: Warn) -> dict[Path, Arra
         if not (found := [folder.resolve() for folder in inner if (folder / RUN_FILE).is_file()]):
             raise DownlookError(path, "is not a result of `analyze`, and holds none")
         folders |= dict.fromkeys(found)
-    if old := [folder for folder in folders if not (folder / LOOKS_FILE).exists()]:
-        fault = DownlookError(old[0], f"has no {LOOKS_FILE} and cannot be searched ({len(old)} such); analyse it again")
+    if old := {folder for folder in folders if not (folder / LOOKS_FILE).exists()}:
+        fault = DownlookError(
+            min(old), f"has no {LOOKS_FILE} and cannot be searched ({len(old)} such); analyse it again"
+        )
         if len(old) == len(folders):
             raise fault
         warn(str(fault))
-    visits = {folder: read_looks(folder, "visits")["visits"] for folder in folders if folder not in old}
+    visits = {folder: read_looks(folder, "visits")["visits"].copy() for folder in folders if folder not in old}
     return {folder: own for folder, own in visits.items() if len(own)}
 
 
@@ -138,7 +137,7 @@ def _wanted(like: str, networks: Networks) -> tuple[Image, Array, tuple[Path, in
         raise DownlookError(like, "is neither a picture nor a track written as RESULT:PERSON")
     picture = read_crop(Path(like))
     if picture.shape[0] < 1.9 * picture.shape[1] and min(picture.shape[:2]) >= 64:  # more than a tight crop
-        calibration = estimate_camera([picture], networks.detector)
+        calibration = estimate_camera(Samples(picture), networks.detector)
         found = calibration.first_people or survey(picture, calibration.camera, networks.detector, levels=2)
         if not len(found := found[found.scores > 0.5]):
             raise DownlookError(like, "nobody is found in it; crop it tightly round the person")
@@ -148,26 +147,11 @@ def _wanted(like: str, networks: Networks) -> tuple[Image, Array, tuple[Path, in
     return picture, networks.likeness([picture])[0], None
 
 
-def _likenesses(descriptor: Array, folders: Sequence[Path]) -> list[Array]:
-    """Whitened by how the pictures of each track vary, which needs no labels."""
-    if not folders:
-        return []
-    descriptors = [read_looks(folder, "descriptors")["descriptors"] for folder in folders]
-    share = _MOST_VARIATIONS // min(len(folders), 100)
-    sampled = (read_looks(folder, "variations")["variations"][:share] for folder in folders[:: len(folders) // 100 + 1])
-    variations = np.concatenate([own.reshape(-1, len(descriptor)) for own in sampled])
-    count = sum(map(len, descriptors))
-    # The mean of a few people is too much like each of them to stand for people in general.
-    center = np.sum([own.sum(0, np.float32) for own in descriptors], 0) / count * min(count / _LEAST_TO_CENTER, 1)
-    whitening = Whitening.fit(variations, center)
-    wanted = unit(whitening(descriptor))
-    return [unit(whitening(own)) @ wanted for own in descriptors]
-
-
-def _fits(text: str, visits: dict[Path, Array], networks: Networks, progress: Progress) -> list[Array]:
+def _fits(text: str, visits: dict[Path, Array], networks: Networks, progress: Progress) -> Array:
     """The geometric mean of how well each part of the description fits."""
     wishes, phrases = parse_description(text)
-    chances, meanings = [], []
+    directions = networks.attribute_reader.phrase_directions(phrases) if phrases and visits else None
+    chances, logits = [], []
     for number, (folder, own) in enumerate(visits.items()):
         stored = read_looks(folder, "chances", *["meanings"] * bool(phrases))
         if not all(map(len, stored.values())):  # analysed without --attributes
@@ -181,13 +165,12 @@ def _fits(text: str, visits: dict[Path, Array], networks: Networks, progress: Pr
                 "chances": stored["chances"] if len(stored["chances"]) else fresh,
                 "meanings": np.array([m for _, m in read]),
             }
-        chances.append(stored["chances"])
-        meanings += [stored["meanings"]] if phrases else []
+        chances.append(stored["chances"].copy())
+        logits += [] if directions is None else [products(stored["meanings"], directions)]
     if not chances:
-        return []
+        return np.empty(0)
     table = np.vstack(chances)
     logs = [wish.weight * np.log(0.02 + 0.98 * wish.chances(table)) for wish in wishes]
     if phrases:
-        logs += list(log_expit(networks.attribute_reader.phrase_logits(np.vstack(meanings), phrases)).T)
-    scores = np.exp(np.sum(logs, 0) / (sum(wish.weight for wish in wishes) + len(phrases)))
-    return np.split(scores, np.cumsum([len(own) for own in chances])[:-1])
+        logs += list(log_expit(np.vstack(logits)).T)
+    return np.exp(np.sum(logs, 0) / (sum(wish.weight for wish in wishes) + len(phrases)))

@@ -1,4 +1,6 @@
-"""Pictures like those that the detector will see, for calibrating it in int8 with no outside data."""
+"""Pictures like those that the networks will see, for calibrating them in int8 with no outside data."""
+
+import math
 
 import cv2
 import numpy as np
@@ -11,10 +13,10 @@ from downlook.synthetic.scenes import random_scene
 _WIDTH, _HEIGHT = 1024, 384
 
 
-def typical_pictures() -> list[Array]:
+def typical_pictures(count: int = 12) -> list[Array]:
     """Batches of one panorama each."""
     rng, pictures = np.random.default_rng(0), []
-    for seed in range(12):
+    for seed in range(count):
         scene = random_scene(seed)
         view = Panorama(0, 1.75, (200, 320)[seed % 2], (_WIDTH, _HEIGHT))
         picture = look(Renderer(scene).render(1)[0], [view], scene.camera)[0].astype(np.float32)
@@ -27,3 +29,13 @@ def typical_pictures() -> list[Array]:
         picture = (picture - 128) * rng.uniform(0.8, 1.6) + rng.uniform(80, 130)
         pictures.append(np.clip(picture, 0, 255).astype(np.uint8)[None])
     return pictures
+
+
+def typical_close_ups(shape: tuple[int, ...]) -> list[Array]:
+    """Batches of one input each, whose `shape` ends with height and width."""
+    (*leading, height, width), batches = shape, []
+    for (picture,) in typical_pictures(6):
+        lefts = np.linspace(0, _WIDTH - 160, math.prod(leading)).astype(int)
+        parts = [cv2.resize(picture[80:300, left : left + 160], (width, height)) for left in lefts]
+        batches.append(np.reshape(parts, (1, *shape, 3)))
+    return batches

@@ -2,9 +2,7 @@
 
 import itertools
 import math
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +12,7 @@ import torch
 
 from downlook.methods.method import Batch
 from downlook.records import Array
+from downlook.runtime.ahead import map_ahead
 
 Example = dict[str, Array]
 Load = Callable[[int, np.random.Generator | None], Example]
@@ -65,21 +64,10 @@ def load_batches(
         batch = stack_padded([examples.load(int(row), rng) for row, rng in zip(batches[number], rngs, strict=False)])
         return {name: tensor.pin_memory() for name, tensor in batch.items()} if device.type == "cuda" else batch
 
-    for batch in _ahead(load, len(batches), examples.workers):
+    # In threads, as decoding and warping release the GIL, and a process that runs OpenVINO is not safe to fork.
+    numbers, workers = range(len(batches)), examples.workers
+    for batch in map_ahead(load, numbers, workers, workers) if workers else map(load, numbers):
         yield {name: tensor.to(device, non_blocking=True) for name, tensor in batch.items()}
-
-
-def _ahead(load: Callable[[int], Batch], count: int, workers: int) -> Iterator[Batch]:
-    """In threads, as decoding and warping release the GIL, and a process that runs OpenVINO is not safe to fork."""
-    if not workers:
-        yield from map(load, range(count))
-        return
-    with ThreadPoolExecutor(workers) as pool:
-        loading = deque(pool.submit(load, number) for number in range(min(workers, count)))
-        for number in range(workers, count + workers):
-            if number < count:
-                loading.append(pool.submit(load, number))
-            yield loading.popleft().result()
 
 
 def stack_padded(examples: Sequence[Example]) -> Batch:

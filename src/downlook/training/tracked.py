@@ -22,7 +22,7 @@ from downlook.records import CameraMotion, Frame, Stretch, Trail, Warn, no_progr
 from downlook.results.camera_file import camera_json, parse_camera
 from downlook.training.clip_cache import Arrays, cached, content_of, entry
 
-_VERSION = 2
+_VERSION = 3
 """Raise it whenever calibration or tracking would give other results. All that is derived from tracks then goes too."""
 NOBODY = "nobody is found"
 _MOST_WARNINGS = 5
