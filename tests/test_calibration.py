@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -11,10 +13,12 @@ from scipy.spatial.transform import Rotation
 import downlook
 from downlook.geometry.camera import Camera
 from downlook.geometry.lenses import EquirectLens, unit
+from downlook.geometry.stereographic import StereographicLens
 from downlook.media.source import Samples
 from downlook.people.calibration import estimate_camera
 from downlook.people.gravity import find_down
 from downlook.people.spines import Spine, find_spines, nadir_of_spines, nearest_point
+from downlook.results.camera_file import camera_json, parse_camera
 from downlook.synthetic.render import Renderer
 from downlook.synthetic.scenes import Actor, Scene, Step, ceiling_fisheye
 
@@ -140,3 +144,14 @@ def test_people_tell_a_steep_tilt_from_a_level_camera_and_give_the_height(analyz
     camera = estimate_camera(Samples(picture), analyzer.networks.detector).camera
     assert degrees_apart(camera.down, truth.down) < 2
     assert camera.height_m == pytest.approx(3.4, rel=0.15)
+
+
+def test_a_stereographic_fisheye_is_calibrated_and_stored_as_one(tmp_path):
+    usual = ceiling_fisheye(fov_deg=200, tilt_deg=20)
+    truth = replace(usual, lens=StereographicLens(**vars(usual.lens)))
+    sixty_deg = truth.lens.to_pixels(np.array([0.75**0.5, 0, 0.5]))[0] - truth.lens.center_px[0]
+    assert sixty_deg == pytest.approx(truth.lens.radius_px * np.tan(np.radians(30)) / np.tan(np.radians(50)))
+    camera = estimate_camera(Samples(empty_room(truth)), nobody, StereographicLens).camera
+    stored = parse_camera(camera_json(camera), tmp_path)
+    assert (type(stored.lens), stored.lens.fov_deg) == (StereographicLens, pytest.approx(200, abs=4))
+    assert degrees_apart(stored.down, truth.down) < 1

@@ -183,7 +183,8 @@ def test_live_tracks_are_those_of_a_file_but_sooner(pacing):
     (filed, file_delay_s, looks), (live, live_delay_s, _) = run(None), run(lambda: False)
     assert len(filed) == 60 and np.allclose(live, filed) and live_delay_s <= 1.1 < 2 < file_delay_s
     hurried, _, fewer_looks = run(lambda: True)
-    assert fewer_looks < looks / 4 and set(hurried[:, 0]) == {1}
+    # The survey takes two calls, and then there is one every 2.5 s.
+    assert fewer_looks == 2 + 6 // 2.5 < looks / 3 and set(hurried[:, 0]) == {1}
     assert np.abs(hurried[-40:] - filed[-40:]).max() < 0.15  # once a second look has confirmed them
 
 

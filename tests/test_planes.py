@@ -50,7 +50,8 @@ def test_planes_give_the_colours_that_were_filmed(tmp_path, tags):
     for ours, theirs in zip(look(frame.pixels(), views, CAMERA), look(PICTURE, views, CAMERA), strict=True):
         assert gap(ours, theirs) < 1.5
     assert gap(frame.rgb(400), cv2.resize(PICTURE, (400, 400), interpolation=cv2.INTER_AREA)) < 1.5
-    assert gap(frame.grey(400), cv2.resize(frame._stored.to_ndarray(format="gray"), (400, 400))) < 1
+    luma = PICTURE @ ((0.2126, 0.7152, 0.0722) if tags[0] == 1 else (0.299, 0.587, 0.114))
+    assert gap(frame.grey(400), cv2.resize(luma, (400, 400), interpolation=cv2.INTER_AREA)) < 1
 
     (tmp_path / "camera.json").write_text(camera_json(CAMERA))
     for name in "panorama.mp4", "panorama.png":

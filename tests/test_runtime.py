@@ -12,11 +12,12 @@ from huggingface_hub.constants import HF_HUB_CACHE
 
 from downlook import DownlookError
 from downlook.people import detector
-from downlook.people.detector import Detector, load_detector
+from downlook.people.detector import Detector
+from downlook.people.transformers_detector import load_detector
 from downlook.records import no_progress
 from downlook.runtime.ahead import read_ahead
 from downlook.runtime.cache import cache_entry, cache_root
-from downlook.runtime.devices import Device, load_module
+from downlook.runtime.devices import Device, in_batches, load_module
 from downlook.runtime.graphs import OPTIONS, load_graph
 from downlook.runtime.int8 import quantize_linears
 
@@ -163,7 +164,7 @@ def test_packed_pictures_each_get_their_own_boxes(fixed_size_px, count, batch_si
         pictures.append(np.zeros((384, 768, 3) if index % 4 == 3 else (192, 160, 3), np.uint8))
         pictures[-1][50:130, 10 + 2 * index : 50 + 2 * index] = 255
         expected.append([[29.5 + 2 * index, 89.5, 40, 80, 0.9]])
-    assert np.array(Detector(white_squares, fixed_size_px, batch_size)(pictures)) == pytest.approx(
+    assert np.array(Detector(in_batches(white_squares, batch_size), fixed_size_px)(pictures)) == pytest.approx(
         np.array(expected), abs=2.5
     )
 

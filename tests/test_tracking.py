@@ -13,6 +13,8 @@ from downlook.media.writing import write_video
 from downlook.people.finding import find_people
 from downlook.people.patrol import LONGEST_ROUND_S, Patrol
 from downlook.people.survey import survey_views
+from downlook.people.swaps import undo_swaps
+from downlook.people.track import Track
 from downlook.synthetic.render import Renderer, film
 from downlook.synthetic.scenes import Actor, Scene, Step, ceiling_fisheye
 
@@ -131,3 +133,21 @@ def test_the_patrol_looks_again_only_where_something_has_changed():
     assert [looks(empty, 8), looks(empty, 8 + 8 * tiles)] == [tiles, 0]
     assert 0 < looks(visited, 8 + 16 * tiles) < tiles / 2
     assert looks(visited, 2 * LONGEST_ROUND_S) == tiles
+
+
+@pytest.mark.parametrize(("apart_rad", "is_undone"), [(0.05, True), (0.6, False)])
+def test_tracks_that_changed_over_where_they_met_are_changed_back(apart_rad, is_undone):
+    red, blue = np.eye(2)
+
+    def turning_back(person, side, clothing):
+        """It comes from one side, gets to the middle after a second, and seems to go back."""
+        places = side * np.array([0.7, apart_rad / 2, 0.7])
+        boxes = [np.array([np.sin(place), np.cos(place), 0, 0.1, 0.3]) for place in places]
+        return Track(
+            [0, 1, 2], boxes, [1, 1, 1], clothing, clothing, None, boxes[0], 2, 2, confirmed=True, person=person
+        )
+
+    left, right = turning_back(1, -1, red), turning_back(2, 1, blue)
+    undo_swaps({left: blue, right: red})
+    first = left if left.person == 1 else right
+    assert [np.sign(box[0]) for box in first.boxes] == [-1, -1, 1 if is_undone else -1]

@@ -15,7 +15,7 @@ from downlook.media.inputs import expand, open_source
 from downlook.media.reader import Reader
 from downlook.media.sampling import Warp, sample
 from downlook.media.source import Source
-from downlook.media.writing import is_own_media, playable_size, write_picture, write_video
+from downlook.media.writing import WRITTEN_PICTURE_SUFFIXES, is_own_media, playable_size, write_picture, write_video
 from downlook.people.calibration import Calibration
 from downlook.people.hiding import CoverKeeper, Hider
 from downlook.people.tracker import Tracker
@@ -31,7 +31,6 @@ from downlook.zones.site_file import read_site
 
 _PANORAMA_WIDTH_PX = 4096  # the widest H.264 that hardware players take
 _LOOK_AHEAD_S = 2.5  # someone who is missed in the first frame is often found soon after
-_PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
 
 
 def preview_path(camera_file: Path) -> Path:
@@ -80,8 +79,8 @@ def unwrap(
     """
     chosen, target = Settings(**settings), Path(out)
     footage = open_source(Path(source), chosen.fps)
-    if target.suffix.lower() not in (".mp4", *_PICTURE_SUFFIXES):
-        raise DownlookError(target, f"the name must end in one of .mp4, {', '.join(_PICTURE_SUFFIXES)}")
+    if target.suffix.lower() not in (".mp4", *WRITTEN_PICTURE_SUFFIXES):
+        raise DownlookError(target, f"the name must end in one of .mp4, {', '.join(WRITTEN_PICTURE_SUFFIXES)}")
     if target.exists() and target.samefile(footage.path):
         raise DownlookError(target, "is the input; choose another name")
     study, is_video = _Study(footage, chosen, progress, warn), target.suffix.lower() == ".mp4"

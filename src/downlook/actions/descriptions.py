@@ -34,8 +34,8 @@ _TEXT_LOGITS = 50.0  # half of X-CLIP's own scale: names are a start, not the an
 
 
 class TubeDescriber:
-    def __init__(self, network: Network, batch_size: int, camera: Camera) -> None:
-        self._network, self._batch_size, self._camera = network, batch_size, camera
+    def __init__(self, network: Network, camera: Camera) -> None:
+        self._network, self._camera = network, camera
         self._cutter, self._flow = TubeCutter(camera, with_pairs=True), FlowWatcher(camera)
 
     def watch(self, frames: Iterable[Frame]) -> Iterable[Frame]:
@@ -54,8 +54,7 @@ class TubeDescriber:
 
     def _look_at(self, pictures: Sequence[Array]) -> Iterator[Array]:
         no_phrase = np.ones((1, PARTS["look"]), np.float32)
-        for start in range(0, len(pictures), self._batch_size):
-            yield from self._network(np.stack(pictures[start : start + self._batch_size]), no_phrase)[1]
+        return iter(self._network(np.stack(pictures), no_phrase)[1] if pictures else ())
 
     def _describe(self, tube: Tube, look: Array, pair_look: Array) -> Array:
         m, span_s = measure(tube, self._camera), (tube.times_s[0], tube.end_s)

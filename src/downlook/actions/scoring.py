@@ -37,8 +37,8 @@ class _Look:
 
 
 class WordScorer(Scorer):
-    def __init__(self, vocabulary: Vocabulary, network: Network, batch_size: int, camera: Camera) -> None:
-        self.actions, self._batch_size = vocabulary.actions, batch_size
+    def __init__(self, vocabulary: Vocabulary, network: Network, camera: Camera) -> None:
+        self.actions = vocabulary.actions
         self._vocabulary, self._network, self._camera = vocabulary, network, camera
         self._cutter = TubeCutter(camera)
         self._is_fall = vocabulary.kinds[: len(self.actions)] == "fall"
@@ -76,12 +76,10 @@ class WordScorer(Scorer):
             if is_motionless and not tube.is_last:
                 self._motionless[tube.person] = looks[index]
 
-        for start in range(0, len(needed), self._batch_size):
-            batch = needed[start : start + self._batch_size]
-            pictures = np.stack([tubes[index].pictures[1::2] for index in batch])
-            logits = self._network(pictures, self._vocabulary.prompts)[0]
-            for index, row in zip(batch, logits, strict=True):
-                looks[index].logits = row
+        if needed:
+            pictures = np.stack([tubes[index].pictures[1::2] for index in needed])
+            for index, logits in zip(needed, self._network(pictures, self._vocabulary.prompts)[0], strict=True):
+                looks[index].logits = logits
         return looks
 
 

@@ -1,7 +1,6 @@
 """The commands that work on footage."""
 
 import json
-import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -93,7 +92,7 @@ def find(
 ) -> None:
     """Rank the people of earlier results against a picture, a track or words."""
     with showing_progress() as progress:
-        told: dict[str, Any] = {"progress": progress, "warn": lambda warning: say(f"warning: {warning}", sys.stderr)}
+        told: dict[str, Any] = {"progress": progress, "warn": say_warning}
         matches = downlook.find(
             results, like=like, text=text, top=top, sheet=out, **told, **given(blur=blur, device=device)
         )

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
@@ -11,7 +10,7 @@ import typer
 
 import downlook
 from downlook.cli.options import Camera, Detector, Device, Fov, Fps, Height, Lens, PoseModel, app, given, option
-from downlook.cli.terminal import say, showing_progress
+from downlook.cli.terminal import say, say_warning, showing_progress
 from downlook.errors import DownlookError
 
 if TYPE_CHECKING:
@@ -24,10 +23,6 @@ Data = Annotated[
     ),
 ]
 _MOST_CLASSES_SHOWN = 30
-
-
-def _warn(warning: str) -> None:
-    say(f"warning: {warning}", sys.stderr)
 
 
 def _speaks() -> bool:
@@ -58,7 +53,7 @@ def train(
     settings = {key: value.strip() for key, _, value in (pair.partition("=") for pair in pairs or ())}
     footage = given(lens=lens, fov_deg=fov, height_m=height, camera=camera, detector=detector, fps=fps, device=device)
     with showing_progress() as progress:
-        told: dict[str, Any] = {"progress": progress, "tell": say, "warn": _warn}
+        told: dict[str, Any] = {"progress": progress, "tell": say, "warn": say_warning}
         model = downlook.train(data, out, method=method, settings=settings, overwrite=overwrite, **told, **footage)
     if _speaks():
         if figures := model.training["validation"]:
@@ -92,7 +87,7 @@ def evaluate(
     footage = given(lens=lens, fov_deg=fov, height_m=height, camera=camera, detector=detector, fps=fps, device=device)
     with showing_progress() as progress:
         evaluation = downlook.evaluate(
-            model, data, out, progress=progress, warn=_warn, pose_model=pose_model, **footage
+            model, data, out, progress=progress, warn=say_warning, pose_model=pose_model, **footage
         )
     if not _speaks():
         return

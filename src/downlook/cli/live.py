@@ -1,7 +1,6 @@
 """The command that watches a live camera."""
 
 import signal
-import sys
 import threading
 from contextlib import closing
 from pathlib import Path
@@ -12,7 +11,7 @@ import typer
 import downlook
 from downlook.cli.options import app, given, option
 from downlook.cli.settings import with_settings
-from downlook.cli.terminal import say, showing_progress
+from downlook.cli.terminal import say, say_warning, showing_progress
 
 
 @app.command()
@@ -38,15 +37,11 @@ def watch(
     settings |= given(mqtt=mqtt, mqtt_ca=mqtt_ca, rtsp_ca=rtsp_ca)
     stop = threading.Event()
     with showing_progress() as progress:
-        messages = downlook.watch(url, out, stop=stop, progress=progress, warn=_say_warning, **settings)
+        messages = downlook.watch(url, out, stop=stop, progress=progress, warn=say_warning, **settings)
     _stop_on_signals(stop)
     with closing(messages):
         for message in messages:
             say(message.to_json())
-
-
-def _say_warning(warning: str) -> None:
-    say(f"warning: {warning}", sys.stderr)
 
 
 def _stop_on_signals(stop: threading.Event) -> None:

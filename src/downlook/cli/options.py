@@ -27,7 +27,7 @@ AttributeModel = Annotated[Path | None, option("MODEL", "An attributes model fro
 Site = Annotated[Path | None, option("FILE", "A site.toml: zones, lines, rules and areas to ignore.")]
 Blur = Annotated[bool, typer.Option("--blur", help="Hide people in every picture that is written.")]
 Start = Annotated[str | None, option("TIME", "When the recording began, such as 2026-03-01T14:30+01:00.")]
-Lens = Annotated[str | None, option("auto|fisheye|equirect|flat", "The kind of picture. Default: auto.")]
+Lens = Annotated[str | None, option("NAME", "auto, fisheye, stereographic, equirect or flat. Default: auto.")]
 Fov = Annotated[float | None, option("DEG", "Field of view across the image circle, or a flat picture's long side.")]
 Height = Annotated[float | None, option("METRES", "The lens's height above the floor.")]
 Camera = Annotated[Path | None, option("FILE", "A camera.json from `calibrate` or an earlier result.")]

@@ -31,8 +31,8 @@ def say_error(error: object) -> None:
     say(f"error: {without_secrets(str(error), sys.argv[1:])}", sys.stderr)
 
 
-def say_warning(source: object, warning: str) -> None:
-    say(f"warning: {source}: {warning}", sys.stderr)
+def say_warning(*parts: object) -> None:
+    say(": ".join(map(str, ("warning", *parts))), sys.stderr)
 
 
 def say_result(result: "Result") -> None:

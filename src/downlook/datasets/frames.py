@@ -7,13 +7,14 @@ from PIL import Image as Pillow
 from downlook.datasets.clips import Clip
 from downlook.geometry.whole import reduced
 from downlook.media.inputs import PICTURE_SUFFIXES, files_in
+from downlook.media.source import Source
 from downlook.records import Array, no_warning
 
 _DEPTH_HOLES = 0.005
 
 
-def duration_of(clip: Clip) -> float:
-    source = clip.open()
+def duration_of(clip: Clip, source: Source | None = None) -> float:
+    source = source or clip.open()
     whole_s = source.duration_s or max(frame.time_s for frame in clip.frames(source, no_warning))
     return min(whole_s, clip.end_s) - clip.start_s
 
@@ -23,8 +24,7 @@ def frames_at(
 ) -> tuple[Array, list[str]]:
     """uint8 (moments, height, width, 3) for `moments` from 0 to 1 of the clip, and what is wrong with the file."""
     source, warnings = clip.open(), list[str]()
-    duration_s = min(source.duration_s, clip.end_s) - clip.start_s if source.duration_s else duration_of(clip)
-    wanted_s, order = clip.start_s + moments * duration_s, np.argsort(moments).tolist()
+    wanted_s, order = clip.start_s + moments * duration_of(clip, source), np.argsort(moments).tolist()
     pictures, step_s = np.empty((len(moments), *size_px[::-1], 3), np.uint8), 1 / (source.fps or 1)
     for frame in clip.frames(source, warnings.append):
         due = [order.pop(0) for at in list(order) if wanted_s[at] < frame.time_s + step_s]

@@ -10,7 +10,7 @@ from pathlib import Path
 from downlook.datasets.clips import Clip, Split
 from downlook.datasets.uav_names import SAMPLE, TRAINING_SUBJECTS
 from downlook.errors import DownlookError
-from downlook.media.inputs import VIDEO_SUFFIXES, subfolders
+from downlook.media.inputs import VIDEO_SUFFIXES, entries_of, subfolders
 
 # The makers do not publish the folders' names. `night_rgb` is night vision, so the order counts.
 _WORDS = {"fisheye": "fish", "night-vision": "night", "depth": "depth", "ir": r"infra|(?<![a-z])ir", "rgb": "rgb"}
@@ -41,12 +41,7 @@ def _modality_in(name: str) -> str:
 
 def _walk(folder: Path, modality: str, depth: int) -> Iterator[tuple[str, str, Path]]:
     inner = []
-    try:
-        with os.scandir(folder) as listing:
-            entries = [entry for entry in listing if entry.name[0] != "." and entry.name != "__MACOSX"]
-    except OSError as error:
-        raise DownlookError(folder, f"cannot be read: {error.strerror}") from error
-    for entry in entries:
+    for entry in entries_of(folder):
         stem, suffix = os.path.splitext(entry.name.lower())  # noqa: PTH122 (a Path for each of 100,000 names is slow)
         if not (match := SAMPLE.search(stem)):
             inner += [entry.name] * entry.is_dir()

@@ -5,6 +5,7 @@ Pixel centres have whole coordinates, as in OpenCV.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from downlook.records import Array
 
 LensKind = Literal["fisheye", "equirect", "flat"]
+"""The families that stages tell apart. A lens of another projection takes after one of them."""
 FOV_LIMITS_DEG: dict[LensKind, tuple[int, int]] = {
     "fisheye": (60, 300),
     "equirect": (360, 360),
@@ -30,28 +32,47 @@ def _in_picture(pixels: Array, size_px: tuple[int, int]) -> Array:
 
 @dataclass(frozen=True)
 class FisheyeLens:
-    """Equidistant: the distance from the circle's centre grows in step with the angle from the axis."""
+    """Equidistant: the distance from the circle's centre grows in step with the angle from the axis.
+
+    A fisheye of another projection differs only in `name`, `radius_at` and `angle_at`.
+    """
 
     size_px: tuple[int, int]
     center_px: tuple[float, float]
     radius_px: float
     fov_deg: float
+    name: ClassVar[str] = "fisheye"
     kind: ClassVar[LensKind] = "fisheye"
     level_down: ClassVar[tuple[float, float, float]] = (0.0, 0.0, 1.0)
 
+    @staticmethod
+    def radius_at(angle_rad: Array) -> Array:
+        """In focal lengths."""
+        return angle_rad
+
+    @staticmethod
+    def angle_at(radius: Array) -> Array:
+        return radius
+
     @property
     def px_per_rad(self) -> float:
+        """On average, from the centre to the rim."""
         return self.radius_px / float(np.radians(self.fov_deg / 2))
 
+    @cached_property
+    def _focal_px(self) -> float:
+        return self.radius_px / float(self.radius_at(np.radians(self.fov_deg / 2)))
+
     def to_rays(self, pixels: Array) -> Array:
-        offset = (pixels - self.center_px) / self.px_per_rad
-        angle = np.linalg.norm(offset, axis=-1, keepdims=True)
-        return np.concatenate([offset * np.sinc(angle / np.pi), np.cos(angle)], -1)
+        offset = (pixels - self.center_px) / self._focal_px
+        radius = np.linalg.norm(offset, axis=-1, keepdims=True) + 1e-12
+        angle = self.angle_at(radius)
+        return np.concatenate([offset * np.sin(angle) / radius, np.cos(angle)], -1)
 
     def to_pixels(self, rays: Array) -> Array:
         x, y, z = rays[..., 0], rays[..., 1], rays[..., 2]
         sideways = np.sqrt(x * x + y * y) + 1e-12
-        scale = self.px_per_rad * np.arctan2(sideways, z) / sideways
+        scale = self._focal_px * self.radius_at(np.arctan2(sideways, z)) / sideways
         return np.stack([self.center_px[0] + x * scale, self.center_px[1] + y * scale], -1)
 
     def shows(self, pixels: Array) -> Array:
@@ -65,6 +86,7 @@ class EquirectLens:
 
     size_px: tuple[int, int]
     fov_deg: ClassVar[float] = 360.0
+    name: ClassVar[str] = "equirect"
     kind: ClassVar[LensKind] = "equirect"
     level_down: ClassVar[tuple[float, float, float]] = (0.0, 1.0, 0.0)
 
@@ -94,6 +116,7 @@ class FlatLens:
 
     size_px: tuple[int, int]
     fov_deg: float
+    name: ClassVar[str] = "flat"
     kind: ClassVar[LensKind] = "flat"
     level_down: ClassVar[tuple[float, float, float]] = (0.0, 1.0, 0.0)
 

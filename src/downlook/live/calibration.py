@@ -74,7 +74,7 @@ class Calibrator:
     def _doubts_lens(self) -> bool:
         """In the dark, an image circle cannot be seen."""
         is_guess = self._was_dark or self.camera.origins.get("lens") == "assumed"
-        return is_guess and self.camera.lens.kind == "flat" and not self._analyzer.settings.lens_kind
+        return is_guess and self.camera.lens.kind == "flat" and not self._analyzer.settings.given_lens
 
     @property
     def _can_improve(self) -> bool:

@@ -42,15 +42,14 @@ def open_source(path: Path, fps: float | None = None) -> Source:
 
 
 def subfolders(folder: Path) -> list[Path]:
-    """Without hidden ones, and without what macOS adds to an archive."""
-    return sorted(folder / e.name for e in _entries(folder) if e.is_dir() and e.name != "__MACOSX")
+    return sorted(folder / e.name for e in entries_of(folder) if e.is_dir())
 
 
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    """Hidden files are litter, such as the `._name.jpg` of macOS."""
+def entries_of(folder: Path) -> list[os.DirEntry[str]]:
+    """Without litter: hidden files, such as the `._name.jpg` of macOS, and the folder that it adds to an archive."""
     try:
         with os.scandir(folder) as entries:
-            return [entry for entry in entries if entry.name[0] != "."]
+            return [entry for entry in entries if entry.name[0] != "." and entry.name != "__MACOSX"]
     except OSError as error:
         raise DownlookError(folder, f"cannot be read: {error.strerror}") from error
 
@@ -59,7 +58,7 @@ def files_in(folder: Path, suffixes: set[str]) -> list[Path]:
     """In counting order, 2 before 10."""
     files = [
         folder / e.name
-        for e in _entries(folder)
+        for e in entries_of(folder)
         if f".{e.name.rpartition('.')[2].lower()}" in suffixes and not e.is_dir()
     ]
 

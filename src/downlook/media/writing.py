@@ -17,6 +17,7 @@ from downlook.records import Image, Pixels, Planes
 
 VIDEO_FILE = "annotated.mp4"
 VIDEO_SIDE_PX = 1920
+WRITTEN_PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
 _TICKS_PER_S = 90_000
 _SIGNATURE = "made by downlook"
 _IN_FRAGMENTS = {"movflags": "+empty_moov+default_base_moof", "frag_duration": "2000000", "flush_packets": "1"}

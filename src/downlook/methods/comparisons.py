@@ -87,8 +87,8 @@ def small_group(count: int) -> Mapping[str, object]:
 
 
 class Halving(VideoLearner[Chosen]):
-    def rate(self, epoch: float) -> float:
-        return 0.5 ** (5 * epoch // self.settings.epochs) if self.settings.recipe == "paper" else super().rate(epoch)
+    def paper_rate(self, epoch: float) -> float:
+        return 0.5 ** (5 * epoch // self.settings.epochs)
 
 
 class ResNetClassifier(nn.Module):

@@ -78,9 +78,8 @@ class Swapping(FineTuner[Settings]):
             ),
         ]
 
-    def rate(self, epoch: float) -> float:
-        is_paper = self.settings.recipe == "paper"
-        return dropped_at(epoch, self.settings.epochs, (0.6, 0.9)) if is_paper else super().rate(epoch)
+    def paper_rate(self, epoch: float) -> float:
+        return dropped_at(epoch, self.settings.epochs, (0.6, 0.9))
 
     def start_epoch(self, epoch: int) -> None:
         self.ramp = float(np.clip(((epoch + 1) / self.settings.epochs - _RAMP_FROM) / _RAMP_OVER, 0, 1))
@@ -128,8 +127,8 @@ class Swapping(FineTuner[Settings]):
 
     @torch.no_grad()
     def _soft_labels(self) -> Tensor:
-        teacher: Any = self.teacher
-        return teacher.classifier(teacher.eval()(self.network.normalize.undo(self.painted))[1]).float().softmax(1)
+        _, features = self.teacher.eval()(self.network.normalize.undo(self.painted))
+        return self.teacher.classifier(features).float().softmax(1)
 
     def _critic_loss(self, real: Tensor) -> Tensor:
         verdicts = self.critic(real := real.detach().requires_grad_(bool(self.settings.penalty)))

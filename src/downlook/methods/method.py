@@ -104,9 +104,14 @@ class Learner(nn.Module, Generic[Chosen]):
         raise NotImplementedError
 
     def rate(self, epoch: float) -> float:
-        """The factor on every learning rate. Unless the method has a schedule: a short warm-up, then a cosine."""
+        """The factor on every learning rate: the paper's under its recipe, or else a short warm-up and a cosine."""
+        if self.settings.recipe == "paper" and (factor := self.paper_rate(epoch)) is not None:
+            return factor
         done = epoch / self.settings.epochs
         return min(0.1 + 18 * done, 1) * (1 + math.cos(math.pi * done)) / 2
+
+    def paper_rate(self, epoch: float) -> float | None:
+        return None
 
     def start_epoch(self, epoch: int) -> None:
         """For a method whose step changes as training goes on."""

@@ -51,8 +51,8 @@ class Aligned(FineTuner[Settings]):
             return [Adam(self.parameters(), rate, weight_decay=decay, fused=True)]
         return [SGD(self.parameters(), rate, 0.9, weight_decay=decay)]
 
-    def rate(self, epoch: float) -> float:
-        return 0.2 ** (epoch * 3.75 // self.settings.epochs) if self.settings.recipe == "paper" else super().rate(epoch)
+    def paper_rate(self, epoch: float) -> float:
+        return 0.2 ** (epoch * 3.75 // self.settings.epochs)
 
     def forward(self, batch: Batch, phase: int) -> Tensor:
         return violating_triplet_loss(self.network(batch["picture"]), batch["target"], self.settings.margin)

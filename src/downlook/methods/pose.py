@@ -80,9 +80,8 @@ class PoseLearner(FineTuner[Chosen]):
             AdamW(self.parameters(), self.settings.learning_rate, weight_decay=self.settings.weight_decay, fused=True)
         ]
 
-    def rate(self, epoch: float) -> float:
-        is_paper = self.settings.recipe == "paper"
-        return dropped_at(epoch, self.settings.epochs, self.drops) if is_paper else super().rate(epoch)
+    def paper_rate(self, epoch: float) -> float:
+        return dropped_at(epoch, self.settings.epochs, self.drops)
 
     def poses(self, pictures: Tensor) -> Array:
         """(batch, people, 17, 3) in the pictures' pixels. Rows of zeros are nobody."""

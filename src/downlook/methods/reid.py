@@ -84,10 +84,9 @@ class Tricks(FineTuner[TricksSettings]):
         ]
         return [Adam(groups, self.settings.learning_rate, weight_decay=self.settings.weight_decay, fused=True)]
 
-    def rate(self, epoch: float) -> float:
+    def paper_rate(self, epoch: float) -> float:
         warmth = min(0.01 + 0.99 * epoch / (self.settings.epochs * 10 / 120), 1)
-        steps = warmth * dropped_at(epoch, self.settings.epochs, (40 / 120, 70 / 120))
-        return steps if self.settings.recipe == "paper" else super().rate(epoch)
+        return warmth * dropped_at(epoch, self.settings.epochs, (40 / 120, 70 / 120))
 
     def forward(self, batch: Batch, phase: int) -> Tensor:
         identities, (features, normed) = batch["target"], self.network(batch["picture"])
@@ -116,9 +115,8 @@ class Stripes(FineTuner[PcbSettings]):
         groups: list[dict[str, Any]] = [{"params": self.network.base.parameters(), "lr": rate / 10}, {"params": heads}]
         return [SGD(groups, rate, 0.9, weight_decay=self.settings.weight_decay)]
 
-    def rate(self, epoch: float) -> float:
-        is_paper = self.settings.recipe == "paper"
-        return dropped_at(epoch, self.settings.epochs, (40 / 60,)) if is_paper else super().rate(epoch)
+    def paper_rate(self, epoch: float) -> float:
+        return dropped_at(epoch, self.settings.epochs, (40 / 60,))
 
     def forward(self, batch: Batch, phase: int) -> Tensor:
         logits = self.network.classify(self.network(batch["picture"]))

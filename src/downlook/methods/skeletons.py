@@ -126,10 +126,8 @@ class Skeletons(Learner[SkeletonSettings]):
             groups.setdefault(next((d for end, d in special.items() if name.endswith(end)), decay), []).append(weight)
         return [SGD([{"params": own, "weight_decay": d} for d, own in groups.items()], rate, 0.9, nesterov=True)]
 
-    def rate(self, epoch: float) -> float:
+    def paper_rate(self, epoch: float) -> float:
         settings = self.settings
-        if settings.recipe == "small":
-            return super().rate(epoch)
         warmth = min((epoch // 1 + 1) / max(settings.warm_up * settings.epochs, 1), 1)
         return warmth * dropped_at(epoch, settings.epochs, settings.drops)
 

@@ -139,9 +139,8 @@ class VideoLearner(Learner[Chosen]):
             return [AdamW(weights, rate, weight_decay=decay, fused=True)]
         return [SGD(weights, rate, 0.9, weight_decay=decay)]
 
-    def rate(self, epoch: float) -> float:
-        is_paper = self.settings.recipe == "paper"
-        return dropped_at(epoch, self.settings.epochs, self.drops) if is_paper else super().rate(epoch)
+    def paper_rate(self, epoch: float) -> float:
+        return dropped_at(epoch, self.settings.epochs, self.drops)
 
     def forward(self, batch: Batch, phase: int) -> Tensor:
         return self.bag_loss(self.scores(self.maps(batch["videos"][batch["present"]]), batch["present"]), batch)

@@ -96,9 +96,9 @@ class Attention:
 
 def _urgency(track: Track, is_crossing: bool) -> float:
     """A look costs much the same for one person as for six, so one between two routine looks takes a sum of 1."""
-    if track.is_still:
-        return 0
-    return 1 if track.is_newcomer else 1 / 2 if is_crossing else 1 / 3
+    if track.is_newcomer:
+        return 1
+    return 0 if track.is_still else 1 / 2 if is_crossing else 1 / 3
 
 
 def _glances_at(track: Track, now_s: float) -> list[Glance]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from downlook.geometry.camera import Camera, Origin
 from downlook.geometry.floor import lens_heights_m, uprightness_of
-from downlook.geometry.lenses import EquirectLens, FisheyeLens, FlatLens, Lens, LensKind
+from downlook.geometry.lenses import EquirectLens, FisheyeLens, FlatLens, Lens
 from downlook.geometry.views import pixel_grid
 from downlook.media.source import Samples
 from downlook.people.detector import Detector
@@ -40,7 +40,7 @@ class Calibration:
 def estimate_camera(
     samples: Samples,
     detector: Detector,
-    kind: LensKind | None = None,
+    given: type[Lens] | None = None,
     fov_deg: float | None = None,
     height_m: float | None = None,
     pose: PoseEstimator | None = None,
@@ -48,11 +48,11 @@ def estimate_camera(
 ) -> Calibration:
     """Values that are given are taken as they are."""
     greys = [cv2.cvtColor(samples.first, cv2.COLOR_RGB2GRAY)]
-    lens, origins = _find_lens(greys[0], kind, fov_deg)
-    is_plain = kind in ("flat", "equirect") or origins.get("circle") == "estimated" or lens.kind == "equirect"
+    lens, origins = _find_lens(greys[0], given, fov_deg)
+    is_plain = given is FlatLens or lens.kind == "equirect" or origins.get("circle") == "estimated"
     if not is_plain or _contrast(greys[0], lens) < _LEAST_CONTRAST:  # the lights may come on later
         greys = [cv2.cvtColor(sample, cv2.COLOR_RGB2GRAY) for sample in samples]
-        lens, origins = _find_lens(np.max(greys, 0), kind, fov_deg)
+        lens, origins = _find_lens(np.max(greys, 0), given, fov_deg)
     origins |= {"tilt": "assumed", "nadir": "assumed", "height": "given" if height_m else "assumed"}
     if isinstance(lens, FlatLens):
         return Calibration(Camera(lens, lens.level_down, None, origins | {"height": "assumed"}))
@@ -97,8 +97,8 @@ def _contrast(grey: Image, lens: Lens) -> float:
     return float(coarse[lens.shows(8 * pixel_grid(coarse.shape[::-1]))].std())
 
 
-def _find_lens(grey: Image, kind: LensKind | None, fov_deg: float | None) -> tuple[Lens, dict[str, Origin]]:
-    height, width = grey.shape
+def _find_lens(grey: Image, given: type[Lens] | None, fov_deg: float | None) -> tuple[Lens, dict[str, Origin]]:
+    (height, width), kind = grey.shape, given.kind if given else None
     circle = find_circle(grey) if kind in (None, "fisheye") else None
     origins: dict[str, Origin] = {
         "lens": "given" if kind else "estimated",
@@ -110,7 +110,8 @@ def _find_lens(grey: Image, kind: LensKind | None, fov_deg: float | None) -> tup
     if circle or kind == "fisheye" or (not kind and fov_deg and fov_deg >= 170):
         x, y, radius = circle or ((width - 1) / 2, (height - 1) / 2, float(np.hypot(width, height)) / 2)
         origins["circle"] = "estimated" if circle else "assumed"
-        return FisheyeLens((width, height), (x, y), radius, fov_deg or ASSUMED_FISHEYE_FOV_DEG), origins
+        fisheye = given if given and issubclass(given, FisheyeLens) else FisheyeLens
+        return fisheye((width, height), (x, y), radius, fov_deg or ASSUMED_FISHEYE_FOV_DEG), origins
     if not kind and np.ptp(grey) < 8:
         origins["lens"] = "assumed"
     return FlatLens((width, height), fov_deg or ASSUMED_FLAT_FOV_DEG), origins

@@ -36,13 +36,12 @@ _WHITENING_FLOOR = 0.2
 
 
 class LikenessDescriber:
-    def __init__(self, network: Network, batch_size: int) -> None:
-        self._network, self._batch_size = network, batch_size
+    def __init__(self, network: Network) -> None:
+        self._network = network
 
     def __call__(self, crops: Sequence[Image]) -> Array:
         """Tight, upright pictures of one person each, to a row each."""
-        batches = (crops[at : at + self._batch_size] for at in range(0, len(crops), self._batch_size))
-        stripes = np.vstack([self._network(np.stack([resized(c, _CROP_PX) for c in own]))[0] for own in batches])
+        stripes = self._network(np.stack([resized(crop, _CROP_PX) for crop in crops]))[0]
         small = np.stack([resized(crop, _COLOUR_PX) for crop in crops]).astype(np.float32) / 255
         # Cameras differ in exposure and white balance, which dividing by the mean colour undoes.
         balanced = 0.4 * small / (small.mean((1, 2), keepdims=True) + 1e-3)
@@ -100,7 +99,7 @@ def load_likeness(typical: TypicalInputs, device: Device, progress: Progress) ->
     example = np.zeros((1, *_CROP_PX[::-1], 3), np.uint8)
     int8 = Int8("linear", partial(typical, _CROP_PX[::-1]))
     blueprint = Blueprint("likeness-model-2", locate(LIKENESS_MODEL, progress), build_likeness, (example,), ((),), int8)
-    return LikenessDescriber(device.load(blueprint, progress), device.batch_size)
+    return LikenessDescriber(device.load(blueprint, progress))
 
 
 def build_likeness(weights: Path) -> "nn.Module":

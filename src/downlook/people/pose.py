@@ -34,12 +34,10 @@ class PoseEstimator:
     estimate: Callable[[Array], Array]
     """uint8 (batch, height, width, 3) to the x, y and score (batch, 17, 3) of the person in the middle of each."""
     size_px: tuple[int, int]
-    batch_size: int
     margin: float = POSE_MARGIN
 
     def _run(self, pictures: Sequence[Image]) -> Array:
-        batches = (np.stack(pictures[at : at + self.batch_size]) for at in range(0, len(pictures), self.batch_size))
-        return np.concatenate([np.empty((0, len(JOINTS), 3)), *map(self.estimate, batches)])
+        return self.estimate(np.stack(pictures)).astype(float) if pictures else np.empty((0, len(JOINTS), 3))
 
     def in_views(self, image: Pixels, views: Sequence[CloseUp], camera: Camera) -> tuple[Array, Array]:
         """Rays (people, 17, 3) and scores (people, 17)."""
@@ -118,7 +116,7 @@ def load_pose_estimator(model: str, device: Device, progress: Progress) -> PoseE
     size_px = size.get("width", 192), size.get("height", 256)
     example = np.zeros((1, *size_px[::-1], 3), np.uint8)
     network = device.load(Blueprint("pose-model-1", weights, build_pose_model, (example,), ((),)), progress)
-    return PoseEstimator(lambda pictures: peaks_of(network(pictures)[0], size_px), size_px, device.batch_size)
+    return PoseEstimator(lambda pictures: peaks_of(network(pictures)[0], size_px), size_px)
 
 
 def build_pose_model(weights: Path) -> "nn.Module":

@@ -101,8 +101,9 @@ class Track:
 
     @property
     def is_newcomer(self) -> bool:
-        """It stirs, and may yet turn out to be a person."""
-        return not (self.confirmed or self.misses or self.is_still) and (self.looks <= 4 or self.belief > 0)
+        """It may yet turn out to be a person: it looks like one, or it stirs and has not been seen often."""
+        has_hope = self.last_score > _SURE_SCORE if self.is_still else self.looks <= 4 or self.belief > 0
+        return has_hope and not self.confirmed and not self.misses
 
     @property
     def can_be_held(self) -> bool:

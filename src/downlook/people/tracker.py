@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from downlook.geometry import boxes as sphere
 from downlook.geometry.camera import Camera
 from downlook.geometry.motion import NO_STEP, carry_boxes, carry_picture, chain, divide, is_step
 from downlook.geometry.views import GREY_SIDE_PX
@@ -15,13 +14,12 @@ from downlook.people.attention import Attention
 from downlook.people.clothing import describe
 from downlook.people.detector import Detector
 from downlook.people.ego_motion import EgoMotion
-from downlook.people.finding import are_specks, find_people, least_sizes_rad
+from downlook.people.finding import find_people
 from downlook.people.following import Patch
 from downlook.people.ignoring import IgnoredAreas
-from downlook.people.matching import match
 from downlook.people.polarity import EitherPolarity
+from downlook.people.roster import Look, continue_tracks, new_tracks
 from downlook.people.survey import first_levels, survey
-from downlook.people.swaps import undo_swaps
 from downlook.people.track import PATIENCE_S, Track
 from downlook.records import Array, CameraMotion, Detections, Frame, Image, Stretch, Trail
 
@@ -32,7 +30,6 @@ _LIVE_DELAY_S = 1.0
 _LIVE_LOOK_STEP_S = 2.5  # however far behind. Following is cheap, so it has usually caught up by then
 _LIVE_GAP_S = 30.0  # starting afresh takes a survey, during which more frames would be dropped
 _FOLLOW_STEP_S = 1 / 16
-_LEAST_SCORE_TO_START = 0.5
 _LEAST_SCORE_ALONE = (30, 60), (0.86, 0.7)  # by size in pixels, as any speck can pass for a person
 _LOOKS_TO_CONFIRM = 3
 
@@ -155,53 +152,15 @@ class Tracker:
         self._waiting[-1].suspects += list(found.boxes)
         if self._ignored:
             found = found[~self._ignored.hold(found.boxes, self._camera)]
-        clothing = describe(image, found.boxes, self._camera)
-        matches = match(self._live, sought, found, clothing, now_s)
-        covers = sphere.overlaps(found.boxes, found.boxes)[1]
-        crowded, inside = (covers > 0.15).sum(0) > 1, ((covers > 0.6) & (covers > covers.T)).sum(0) > 0
-        followed = np.reshape([track.boxes[-1] for track in self._live], (-1, 5))
-        others = sphere.overlaps(followed, followed)[1][[track.confirmed for track in self._live]]
-        meeting = set(itertools.compress(self._live, (others > 0.15).sum(0) > 1))
-        seen_clearly: dict[Track, Array] = {}
-
+        look = Look(now_s, grey, found, describe(image, found.boxes, self._camera), sought, changes)
+        is_free = continue_tracks(self._live, look, self._camera)
         for track in list(self._live):
-            if (index := matches.get(track)) is not None:
-                box = found.boxes[index]
-                # What has only ever been seen inside someone else's box is likely a part of them. What hangs
-                # motionless above a ceiling camera's horizon is a lamp, or the camera's own mount.
-                is_doubtful = inside[index] or (track.is_still and self._is_aloft(box))
-                score = 0.0 if is_doubtful and not track.confirmed else float(found.scores[index])
-                track.sighted(now_s, box, score, Patch(grey, box, self._camera), is_alone := track not in meeting)
-                if is_alone and not crowded[index]:
-                    seen_clearly[track] = clothing[index]
-            else:
-                if track in sought:
-                    track.missed(now_s)
-                if track.can_be_held:
-                    track.hold(now_s)
             # A moving camera may well swing back.
             has_left = track.misses > 1 and not self._ego_motion.is_moving and not self._is_in_view(track, now_s)
             is_overlooked = self._is_behind is not None and track not in sought  # looks may be seconds apart
             if has_left or (track.is_lost(now_s) and not is_overlooked):
                 self._end(track, track.seen_s + KEY_STEP_S / 2)
-
-        seen_clearly = {track: worn for track, worn in seen_clearly.items() if track in self._live}
-        undo_swaps(seen_clearly)
-        for track, worn in seen_clearly.items():
-            track.wears(worn)
-
-        present = np.reshape([track.boxes[-1] for track in self._live if not track.misses], (-1, 5))
-        is_part = (sphere.overlaps(present, found.boxes)[1] > 0.6).any(0)
-        too_small = found.boxes[:, 3:].max(1) < least_sizes_rad(found, self._camera)
-        moves = (sphere.overlaps(changes, found.boxes)[1] > 0.3).any(0)
-        is_likely = (found.scores > _LEAST_SCORE_TO_START) & ~(self._is_video & are_specks(found.boxes, self._camera))
-        for index in np.flatnonzero((is_likely | moves) & ~is_part & ~too_small).tolist():
-            if index not in matches.values():
-                box, score = found.boxes[index], float(found.scores[index])
-                self._live.append(Track.start(now_s, box, score, clothing[index], Patch(grey, box, self._camera)))
-
-    def _is_aloft(self, box: Array) -> bool:
-        return self._camera.lens.kind == "fisheye" and bool(np.arcsin(-box[2]) > box[4] / 2)
+        self._live += new_tracks(self._live, look, is_free, self._camera, self._is_video)
 
     def _is_in_view(self, track: Track, now_s: float) -> bool:
         return bool(self._camera.sees(track.coasted(now_s)[:3]))

@@ -16,9 +16,10 @@ from downlook.actions.xclip import encode_phrases, load_tube_scorer
 from downlook.geometry.camera import Camera
 from downlook.people.appearance import AttributeReader
 from downlook.people.attributes import ZeroShotReader, load_attribute_reader
-from downlook.people.detector import Detector, load_detector
+from downlook.people.detector import Detector
 from downlook.people.likeness import LikenessDescriber, load_likeness
 from downlook.people.pose import DEFAULT_POSE_MODEL, PoseEstimator, load_pose_estimator
+from downlook.people.transformers_detector import load_detector
 from downlook.pipeline.settings import Settings
 from downlook.records import Progress
 from downlook.runtime.blueprint import Network
@@ -82,10 +83,10 @@ class Networks:
         return self._once(("vocabulary", *actions), build)
 
     def word_scorer_for(self, actions: Sequence[str]) -> Callable[[Camera], WordScorer]:
-        return partial(WordScorer, self.vocabulary(actions), self.xclip(FRAMES_FOR_WORDS), self.device.batch_size)
+        return partial(WordScorer, self.vocabulary(actions), self.xclip(FRAMES_FOR_WORDS))
 
     def describer(self, camera: Camera) -> TubeDescriber:
-        return TubeDescriber(self.xclip(), self.device.batch_size, camera)
+        return TubeDescriber(self.xclip(), camera)
 
 
 def _is_trained(folder: Path) -> bool:

@@ -30,10 +30,10 @@ def settle_camera(
         detector, pose = networks.detector, networks.pose if settings.pose else None
         progress(f"Calibrating {source.path.name}", None)
         samples = Samples.of(source, SAMPLE_COUNT)
-        if not settings.lens_kind and has_two_circles(samples):
+        if not settings.given_lens and has_two_circles(samples):
             raise DownlookError(source.path, "holds two unstitched fisheye circles; export it as equirectangular")
         calibration = estimate_camera(
-            samples, detector, settings.lens_kind, settings.fov_deg, settings.height_m, pose, ignored
+            samples, detector, settings.given_lens, settings.fov_deg, settings.height_m, pose, ignored
         )
     lens = calibration.camera.lens
     least, most = FOV_LIMITS_DEG[lens.kind]
@@ -50,8 +50,8 @@ def settle_camera(
 def _stored_camera(path: Path, source: Sampled, settings: Settings) -> Camera:
     """`--fov` and `--height` overrule the file."""
     camera = read_camera(path, source.size_px)
-    if settings.lens_kind not in (None, camera.lens.kind):
-        raise DownlookError(path, f"its lens is {camera.lens.kind}, but --lens says {settings.lens}")
+    if settings.given_lens and not isinstance(camera.lens, settings.given_lens):
+        raise DownlookError(path, f"its lens is {camera.lens.name}, but --lens says {settings.lens}")
     if settings.fov_deg and not isinstance(camera.lens, EquirectLens):
         lens = replace(camera.lens, fov_deg=settings.fov_deg)
         x, y, z = lens.to_rays(camera.lens.to_pixels(camera.to_world[2])).tolist() if camera.nadir_px else camera.down

@@ -7,8 +7,9 @@ from datetime import datetime
 
 from downlook.actions.phrases import DEFAULT_ACTIONS, parse_actions
 from downlook.errors import DownlookError
-from downlook.geometry.lenses import FOV_LIMITS_DEG, LensKind
-from downlook.people.detector import DEFAULT_DETECTOR
+from downlook.geometry.lens_table import LENSES
+from downlook.geometry.lenses import FOV_LIMITS_DEG, Lens
+from downlook.people.transformers_detector import DEFAULT_DETECTOR
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,17 +41,17 @@ class Settings:
         object.__setattr__(self, "pose", self.pose or bool(self.pose_model))
         object.__setattr__(self, "attributes", self.attributes or bool(self.attribute_model))
         object.__setattr__(self, "lens", self.lens.strip().lower())
-        if self.lens != "auto" and not self.lens_kind:
-            raise DownlookError("--lens", f"{self.lens!r} is none of auto, fisheye, equirect and flat")
-        _check_range("--fov", self.fov_deg, *(FOV_LIMITS_DEG[self.lens_kind] if self.lens_kind else (5, 360)))
+        if self.lens != "auto" and not self.given_lens:
+            raise DownlookError("--lens", f"{self.lens!r} is none of auto, {', '.join(LENSES)}")
+        _check_range("--fov", self.fov_deg, *(FOV_LIMITS_DEG[self.given_lens.kind] if self.given_lens else (5, 360)))
         _check_range("--height", self.height_m, 0.1, 1000)
         _check_range("--fps", self.fps, 0.001, 1000)
         if self.start is not None:
             object.__setattr__(self, "start", _iso_time(str(self.start)))
 
     @property
-    def lens_kind(self) -> LensKind | None:
-        return next((kind for kind in FOV_LIMITS_DEG if kind == self.lens), None)
+    def given_lens(self) -> type[Lens] | None:
+        return LENSES.get(self.lens)
 
 
 def _iso_time(typed: str) -> str:

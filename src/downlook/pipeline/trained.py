@@ -24,7 +24,7 @@ from downlook.people.appearance import AttributeReader
 from downlook.people.pose import PoseEstimator
 from downlook.pipeline.networks import Networks
 from downlook.records import JOINTS, Array, Image, Pixels, Progress
-from downlook.runtime.devices import Device
+from downlook.runtime.devices import GPU_BATCH, Device, in_batches
 
 
 def _by_tubes(model: Model, learner: Any, networks: Networks, camera: Camera) -> Scorer:
@@ -95,13 +95,14 @@ def trained_pose_estimator(folder: Path, device: Device, progress: Progress) -> 
     learner: Any = _model_for("pose", folder).load_learner(device.name)
     size_px = learner.settings.width, learner.settings.height
 
-    def estimate(pictures: Array) -> Array:
+    def network(pictures: Array) -> tuple[Array]:
         poses = learner.poses(torch.from_numpy(pictures).to(device.name))
         # A bottom-up model finds the neighbours too.
         off_center = np.linalg.norm(poses[..., :2].mean(2) / size_px - 0.5, axis=-1)
-        return poses[np.arange(len(poses)), (poses[..., 2].mean(2) * np.exp(-((off_center / 0.2) ** 2))).argmax(1)]
+        fits = poses[..., 2].mean(2) * np.exp(-((off_center / 0.2) ** 2))
+        return (poses[np.arange(len(poses)), fits.argmax(1)],)
 
-    return PoseEstimator(estimate, size_px, 32, learner.margin)
+    return PoseEstimator(lambda pictures: in_batches(network, GPU_BATCH)(pictures)[0], size_px, learner.margin)
 
 
 def trained_attribute_reader(folder: Path, device: Device, progress: Progress) -> AttributeReader:

@@ -2,16 +2,18 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from downlook.errors import DownlookError
 from downlook.geometry.camera import Camera, Origin
-from downlook.geometry.lenses import FOV_LIMITS_DEG, EquirectLens, FisheyeLens, FlatLens, Lens, LensKind
+from downlook.geometry.lens_table import LENSES
+from downlook.geometry.lenses import FOV_LIMITS_DEG, EquirectLens, FisheyeLens, FlatLens, Lens
 
 _MOST_BYTES = 100_000
+_LensName: Any = Literal[tuple(LENSES)]
 _Side = Annotated[int, Field(gt=0)]
 
 
@@ -24,7 +26,7 @@ class _Circle(BaseModel):
 class _CameraFile(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
     format_version: Literal[1]
-    lens: Annotated[LensKind, BeforeValidator(lambda kind: str(kind).strip().lower())]
+    lens: Annotated[_LensName, BeforeValidator(lambda kind: str(kind).strip().lower())]
     size_px: tuple[_Side, _Side]
     circle: _Circle | None = None
     fov_deg: float
@@ -40,7 +42,7 @@ def camera_json(camera: Camera) -> str:
         circle = _Circle(center_px=_rounded(lens.center_px), radius_px=round(lens.radius_px, 2))
     stored = _CameraFile(
         format_version=1,
-        lens=lens.kind,
+        lens=lens.name,
         size_px=lens.size_px,
         circle=circle,
         fov_deg=lens.fov_deg,
@@ -78,7 +80,7 @@ def parse_camera(text: str | bytes, path: Path, size_px: tuple[int, int] | None 
     if abs(stored.size_px[1] * scale / size_px[1] - 1) > 0.01:
         made_for, given = ("x".join(map(str, size)) for size in (stored.size_px, size_px))
         raise DownlookError(path, f"made for {made_for} pictures, which are not the shape of these {given} ones")
-    least, most = FOV_LIMITS_DEG[stored.lens]
+    least, most = FOV_LIMITS_DEG[LENSES[stored.lens].kind]
     if not least <= stored.fov_deg <= most:
         raise DownlookError(path, f"fov_deg: must be from {least} to {most} for a {stored.lens} lens")
 
@@ -92,7 +94,9 @@ def parse_camera(text: str | bytes, path: Path, size_px: tuple[int, int] | None 
     if stored.lens == "equirect":
         lens = EquirectLens(size_px)
     elif stored.circle:
-        lens = FisheyeLens(size_px, scaled(stored.circle.center_px), stored.circle.radius_px * scale, stored.fov_deg)
+        lens = LENSES[stored.lens](
+            size_px, scaled(stored.circle.center_px), stored.circle.radius_px * scale, stored.fov_deg
+        )
     else:
         raise DownlookError(path, "circle: a fisheye lens needs one")
     x, y, z = lens.to_rays(np.array(scaled(stored.nadir_px))).tolist() if stored.nadir_px else lens.level_down

@@ -137,7 +137,7 @@ def calibration_preview(image: Image, camera: Camera) -> Image:
 def describe_camera(camera: Camera) -> dict[str, str]:
     """In a user's words, with how each value came to be known."""
     lens = camera.lens
-    values = {"lens": ("Lens", {"equirect": "equirectangular"}.get(lens.kind, lens.kind))}
+    values = {"lens": ("Lens", {"equirect": "equirectangular"}.get(lens.name, lens.name))}
     if lens.kind == "fisheye":
         values["fov"] = "Field of view", f"{lens.fov_deg:.0f} degrees"
     if lens.kind != "flat":

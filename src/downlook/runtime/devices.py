@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from filelock import BaseFileLock, FileLock, Timeout
 
 from downlook.errors import SetupError
@@ -18,6 +19,7 @@ from downlook.records import Array, Progress
 from downlook.runtime.blueprint import Blueprint, Network
 from downlook.runtime.graphs import load_graph
 
+GPU_BATCH = 32
 _BYTES_FOR_AN_INPUT = 3e9
 
 
@@ -29,10 +31,6 @@ class Device:
     """How many threads will call each network at once."""
     threads: int = 0
     """How many cores a network on the CPU may take. With 0, all."""
-
-    @property
-    def batch_size(self) -> int:
-        return 1 if self.name == "cpu" else 32
 
     def room_for_inputs(self) -> int:
         """How many processes with models of their own fit in the memory that is free."""
@@ -48,9 +46,19 @@ class Device:
         return int(free_bytes / _BYTES_FOR_AN_INPUT)
 
     def load(self, blueprint: Blueprint, progress: Progress) -> Network:
-        if self.name == "cpu":
-            return load_graph(blueprint, progress, self.lanes, self.threads)
-        return load_module(blueprint, self.name)
+        """The network takes a batch of any length."""
+        if self.name != "cpu":
+            return in_batches(load_module(blueprint, self.name), GPU_BATCH)
+        graph = load_graph(blueprint, progress, self.lanes, self.threads)
+        return graph if 0 in blueprint.free_axes[0] else in_batches(graph, 1)
+
+
+def in_batches(network: Network, size: int) -> Network:
+    def run(first: Array, *others: Array) -> tuple[Array, ...]:
+        parts = [network(first[at : at + size], *others) for at in range(0, len(first), size)]
+        return parts[0] if len(parts) == 1 else tuple(map(np.concatenate, zip(*parts, strict=True)))
+
+    return run
 
 
 def core_count() -> int:

@@ -15,7 +15,7 @@ from downlook.errors import DownlookError
 from downlook.media.inputs import PICTURE_SUFFIXES, subfolders
 from downlook.media.pictures import read_crop
 from downlook.media.source import Samples
-from downlook.media.writing import is_own_media, write_picture
+from downlook.media.writing import WRITTEN_PICTURE_SUFFIXES, is_own_media, write_picture
 from downlook.people.appearance import within_sight
 from downlook.people.calibration import estimate_camera
 from downlook.people.hiding import hide_close_up
@@ -67,7 +67,7 @@ def find(
         raise DownlookError("find", "give either --like or --text")
     if not 1 <= top <= _MOST_SHOWN:
         raise DownlookError("--top", f"{top} is not from 1 to {_MOST_SHOWN}")
-    if sheet and Path(sheet).suffix.lower() not in (".jpg", ".jpeg", ".png", ".webp"):
+    if sheet and Path(sheet).suffix.lower() not in WRITTEN_PICTURE_SUFFIXES:
         raise DownlookError(sheet, "the name must end in .jpg, .png or .webp")
     visits = _visits_by_folder([results] if isinstance(results, str | os.PathLike) else results, warn)
     chosen = Settings(**settings)
