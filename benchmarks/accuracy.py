@@ -27,7 +27,7 @@ def measure(name: str, shared: Path, work: Path) -> dict[str, float]:
         return score(shared, "clips", data / "people.csv", out)
     if name == "absent-actions":
         run(*DOWNLOOK, "analyze", shared / "data/360action", "-o", out, "--actions", ABSENT)
-        results = [load_result(folder) for folder in out.iterdir()]
+        results = [load_result(folder) for folder in out.iterdir() if folder.is_dir()]
         windows = sum(len(list(result.scores())) for result in results) // len(ABSENT.split(","))
         return {"false events": sum(len(result.events) for result in results), "windows": windows}
     if name == "pets09-s2l1":

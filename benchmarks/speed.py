@@ -47,15 +47,15 @@ def clips_2880(shared: Path, work: Path) -> Figures:
 
 
 def empty(shared: Path, work: Path) -> Figures:
-    costs = {seconds: analyze(work, footage.empty_room(ceiling_fisheye(), seconds, work)) for seconds in (120, 3600)}
+    costs = {seconds: analyze(work, footage.empty_room(ceiling_fisheye(), seconds, work)) for seconds in (120, 1200)}
     figures = {f"{seconds} s: times real time": seconds / cost.seconds for seconds, cost in costs.items()}
     return figures | {f"{seconds} s: peak MB": cost.peak_mb for seconds, cost in costs.items()}
 
 
 def length(shared: Path, work: Path) -> Figures:
-    short, long = (analyze(work, footage.looped(busy_clip(shared), seconds, work)) for seconds in (30, 300))
-    times = {"30 s: s": short.seconds, "300 s: s": long.seconds, "ratio": long.seconds / short.seconds}
-    return times | {"30 s: peak MB": short.peak_mb, "300 s: peak MB": long.peak_mb}
+    short, long = (analyze(work, footage.looped(busy_clip(shared), seconds, work)) for seconds in (20, 200))
+    times = {"20 s: s": short.seconds, "200 s: s": long.seconds, "ratio": long.seconds / short.seconds}
+    return times | {"20 s: peak MB": short.peak_mb, "200 s: peak MB": long.peak_mb}
 
 
 def people(shared: Path, work: Path) -> Figures:

@@ -22,7 +22,8 @@ from downlook.runtime.blueprint import Network
 FRAMES_FOR_WORDS = TUBE_FRAMES // 2
 """Every second picture names actions as well as all do, in half the time."""
 _LEAST_LEGIBLE_PX = 20
-_MOTIONLESS_STIR = 0.01  # X-CLIP would see the same in the next such window
+_MOTIONLESS_STIR = 0.02
+_SCRAP_S = 1.2
 _MOST_REUSES = 3
 _RIVALS_COUNTED = 8
 _LEAD_FOR_EVENT = 1.3  # in logits, over the mean of the strongest rivals
@@ -33,6 +34,7 @@ _LEAD_SOFTNESS = 0.35
 @dataclass
 class _Look:
     logits: Array
+    stir: float
     reuses: int = 0
 
 
@@ -42,7 +44,7 @@ class WordScorer(Scorer):
         self._vocabulary, self._network, self._camera = vocabulary, network, camera
         self._cutter = TubeCutter(camera)
         self._is_fall = vocabulary.kinds[: len(self.actions)] == "fall"
-        self._motionless: dict[int, _Look] = {}
+        self._looks: dict[int, _Look] = {}
         self._possible_falls: dict[int, tuple[Tube, Array]] = {}
 
     def add(self, stretch: Stretch) -> Iterator[tuple[Tube, Array]]:
@@ -65,22 +67,29 @@ class WordScorer(Scorer):
 
     def _look_at(self, tubes: Sequence[Tube]) -> list[_Look]:
         # Equal logits favour no action, and leave the specks in the distance to their tracks.
-        looks = [_Look(np.zeros(len(self._vocabulary.prompts))) for _ in tubes]
+        looks = [_Look(np.zeros(len(self._vocabulary.prompts)), tube.stir) for tube in tubes]
         needed = []
         for index, tube in enumerate(tubes):
-            last, is_motionless = self._motionless.pop(tube.person, None), tube.stir < _MOTIONLESS_STIR
-            if last and is_motionless and last.reuses < _MOST_REUSES:
+            last = self._looks.pop(tube.person, None)
+            if last and last.reuses < _MOST_REUSES and _shows_nothing_new(tube, last.stir):
                 looks[index], last.reuses = last, last.reuses + 1
             elif tube.boxes[:, 3:].max() * self._camera.lens.px_per_rad >= _LEAST_LEGIBLE_PX:
                 needed.append(index)
-            if is_motionless and not tube.is_last:
-                self._motionless[tube.person] = looks[index]
+            if not tube.is_last:
+                self._looks[tube.person] = looks[index]
 
         if needed:
             pictures = np.stack([tubes[index].pictures[1::2] for index in needed])
             for index, logits in zip(needed, self._network(pictures, self._vocabulary.prompts)[0], strict=True):
                 looks[index].logits = logits
         return looks
+
+
+def _shows_nothing_new(tube: Tube, stir_before: float) -> bool:
+    """Its person is motionless as before, or goes on as before in the scrap of a window that ends their visit."""
+    if max(tube.stir, stir_before) < _MOTIONLESS_STIR:
+        return True
+    return tube.end_s - tube.start_s < _SCRAP_S and abs(tube.stir - stir_before) < 0.3 * stir_before
 
 
 def combine(logits: Array, movement: Movement, vocabulary: Vocabulary) -> Array:

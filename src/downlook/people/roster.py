@@ -37,8 +37,8 @@ def continue_tracks(tracks: list[Track], look: Look, camera: Camera) -> Array:
     covers = sphere.overlaps(found.boxes, found.boxes)[1]
     crowded, inside = (covers > _TOUCHING_SHARE).sum(0) > 1, ((covers > _INSIDE_SHARE) & (covers > covers.T)).sum(0) > 0
     followed = np.reshape([track.boxes[-1] for track in tracks], (-1, 5))
-    confirmed = followed[np.array([track.confirmed for track in tracks], bool)]
-    are_alone = (sphere.overlaps(confirmed, followed)[1] > _TOUCHING_SHARE).sum(0) <= 1
+    confirmed = np.array([track.confirmed for track in tracks], bool)
+    are_alone = (sphere.overlaps(followed[confirmed], followed)[1] > _TOUCHING_SHARE).sum(0) <= confirmed
 
     seen_clearly: dict[Track, Array] = {}
     for track, is_alone in zip(tracks, are_alone, strict=True):

@@ -120,7 +120,7 @@ class Track:
         self.has_moved |= bool(np.linalg.norm(box[:3] - self.first_box[:3]) > 0.4 * self.first_box[3:].max())
         self.surprised = score < 0.7 or sphere.overlaps(box[None], self.boxes[-1][None])[0][0, 0] < 0.65
         self.usual_size = np.maximum(box[3:], 0.9 * self.usual_size)
-        self._weigh(score)
+        self._weigh(score, is_alone)
         # Whoever has been seen well is a person in a doubtful frame too.
         self._close_gap(time_s, box, 0.5 * (score + self.scores[self._seen_index]))
         if not is_alone and self.looks > 3:  # the box may hold some of someone else, who goes another way
@@ -158,11 +158,11 @@ class Track:
         count = max(min(bisect.bisect_right(self.times_s, time_s) - 1, self._seen_index), 0)
         del self.times_s[:count], self.boxes[:count], self.scores[:count]
 
-    def _weigh(self, score: float) -> None:
+    def _weigh(self, score: float, is_alone: bool = True) -> None:
         # Coat stands and posters score well now and then, but they never stir. What does stir gets the benefit
-        # of the doubt, though only a person's score can confirm it.
+        # of the doubt, though only a person's score can confirm it. Beside someone else, the stir may be theirs.
         is_stirring = self.looks == 1 or not self.is_still
-        is_lively = is_stirring and (self.has_moved or self.stirs >= 2)
+        is_lively = is_stirring and (self.has_moved or self.stirs >= 2) and (is_alone or self.confirmed)
         gain = max(score - (0.5 if is_lively else 0.78), -0.03 if is_lively else -0.06 if is_stirring else -0.4)
         if is_lively:  # and earlier sure looks, which might have been at a poster, now count in full
             gain, self._withheld = gain + self._withheld, 0.0
