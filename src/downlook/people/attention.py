@@ -96,7 +96,7 @@ class Attention:
 
 def _urgency(track: Track, is_crossing: bool) -> float:
     """A look costs much the same for one person as for six, so one between two routine looks takes a sum of 1."""
-    if track.is_newcomer:
+    if track.is_newcomer or (track.confirmed and track.changes_shape and not (track.is_still or track.misses)):
         return 1
     return 0 if track.is_still else 1 / 2 if is_crossing else 1 / 3
 

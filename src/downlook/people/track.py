@@ -18,6 +18,7 @@ _PATIENCE_UNDER_LENS_S = 6.0  # nobody leaves from there, and the top of a head 
 _UNDER_LENS = np.cos(np.radians(28))
 _BELIEF_TO_CONFIRM = 0.6
 _SURE_SCORE = 0.9
+_RESHAPED = np.log(1.5)
 _UNSEEN_SCORE = 0.6  # of the last sighting's, for boxes that are only inferred
 
 
@@ -49,6 +50,8 @@ class Track:
     has_moved: bool = False
     surprised: bool = True
     """The last sighting was not what following had led to expect."""
+    changes_shape: bool = False
+    """And its box had other proportions, which following cannot foresee: arms are flung out, or the person falls."""
     confirmed: bool = False
     velocity: Array = field(default_factory=lambda: np.zeros(3))
     """Of the ray's point on a level plane, per second."""
@@ -118,7 +121,11 @@ class Track:
         self.looks, self.sought_s, self.patch = self.looks + 1, time_s, patch
         self.stirs += not self.is_still
         self.has_moved |= bool(np.linalg.norm(box[:3] - self.first_box[:3]) > 0.4 * self.first_box[3:].max())
-        self.surprised = score < 0.7 or sphere.overlaps(box[None], self.boxes[-1][None])[0][0, 0] < 0.65
+        agreement = float(sphere.overlaps(box[None], self.boxes[-1][None])[0][0, 0])
+        self.surprised = score < 0.7 or agreement < 0.65
+        self.changes_shape = bool(abs(np.log(box[3] / box[4] * self.boxes[-1][4] / self.boxes[-1][3])) > _RESHAPED)
+        for at in range(self._seen_index + 1, len(self.scores) - 1):  # boxes between two unlike ones are guesses
+            self.scores[at] *= float(np.interp(agreement, (0.3, 0.75), (_UNSEEN_SCORE, 1)))
         self.usual_size = np.maximum(box[3:], 0.9 * self.usual_size)
         self._weigh(score, is_alone)
         # Whoever has been seen well is a person in a doubtful frame too.
