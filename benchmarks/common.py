@@ -5,10 +5,14 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 DOWNLOOK = [sys.executable, "-m", "downlook"]
 
@@ -28,16 +32,25 @@ class Cost:
 
 
 def run(*command: object) -> Cost:
-    """The wall time and peak memory of a whole process, which has to succeed."""
-    started_s = time.perf_counter()
+    """The wall time and peak memory of a whole process with its children. It has to succeed."""
+    started_s, peaks_bytes, ended = time.perf_counter(), [0], threading.Event()
     process = subprocess.Popen([str(part) for part in command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
     assert process.stderr is not None
+
+    def weigh(root: psutil.Process) -> None:
+        """The kernel's own peak would leave out the children, and count this process's memory from before the fork."""
+        while not ended.wait(0.25):
+            with suppress(psutil.Error):
+                peaks_bytes.append(sum(each.memory_info().rss for each in (root, *root.children(recursive=True))))
+
+    threading.Thread(target=weigh, args=(psutil.Process(process.pid),), daemon=True).start()
     said = process.stderr.read().decode()
+    ended.set()
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         sys.exit(f"{' '.join(map(str, command))} failed:\n{said}")
-    return Cost(time.perf_counter() - started_s, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
+    return Cost(time.perf_counter() - started_s, max(peaks_bytes) / 2**20, usage.ru_utime + usage.ru_stime)
 
 
 def score(shared: Path, *arguments: object) -> dict[str, float]:

@@ -26,6 +26,7 @@ from downlook.records import Array, Frame, Progress, Warn, no_progress, no_warni
 from downlook.results.camera_file import camera_json, is_camera_file
 from downlook.results.drawing import calibration_preview
 from downlook.results.folders import draft_file
+from downlook.runtime.ahead import read_ahead
 from downlook.zones.fitting import ignored_areas
 from downlook.zones.site_file import read_site
 
@@ -91,7 +92,8 @@ def unwrap(
         if is_video:
             size_px = playable_size((grid.shape[1], grid.shape[0]), 8192)
             warp = Warp(grid[: grid.shape[0] // 2 * 2, : grid.shape[1] // 2 * 2])
-            write_video(draft, ((frame.time_s, warp(frame.pixels())) for frame in frames), size_px, footage.fps or 1)
+            pictures = read_ahead(((frame.time_s, warp(frame.pixels())) for frame in frames), 2)
+            write_video(draft, pictures, size_px, footage.fps or 1)
         else:
             write_picture(draft, sample(next(frames).pixels(), [grid])[0])
     return camera

@@ -1,6 +1,7 @@
 """`prepare` and `demo`."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from downlook.pipeline.settings import Settings
 from downlook.records import Progress, no_progress
 from downlook.results.folders import draft_file
 from downlook.results.result import Result
+from downlook.runtime.devices import choose_device
 from downlook.synthetic.render import film
 from downlook.synthetic.scenes import demo_scene
 
@@ -20,7 +22,7 @@ def prepare(*, progress: Progress = no_progress, **settings: Any) -> None:
     # A phrase from outside the stock, so that the network that reads phrases is made ready as well.
     settings.setdefault("actions", ["getting ready"])
     chosen = Settings(**settings)
-    networks = Networks(chosen, progress)
+    networks = Networks(chosen, progress, replace(choose_device(chosen.device), is_eager=True))
     _ = networks.detector, networks.likeness, networks.word_scorer_for(chosen.actions), networks.xclip()
     if chosen.pose:
         _ = networks.pose

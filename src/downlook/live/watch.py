@@ -7,7 +7,7 @@ import time
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal
@@ -32,6 +32,7 @@ from downlook.pipeline.settings import Settings
 from downlook.pipeline.stream import stream_findings
 from downlook.records import Findings, Frame, Progress, Warn, no_progress, no_warning
 from downlook.results.folders import writing_to
+from downlook.runtime.devices import choose_device
 
 _RETRY_S = 1.0
 _RETRY_REFUSED_S = 5.0
@@ -92,7 +93,8 @@ def watch(
     )
     for option in {"fps", "start"} & {key for key, value in settings.items() if value is not None}:
         raise DownlookError(f"--{option}", "is for recordings; a stream has its own")
-    analyzer = Analyzer(Settings(**settings), progress)
+    chosen = Settings(**settings)
+    analyzer = Analyzer(chosen, progress, replace(choose_device(chosen.device), is_eager=True))
     analyzer.load()
     if not analyzer.settings.model:  # now, and not while frames pile up
         analyzer.networks.vocabulary(analyzer.actions)

@@ -105,11 +105,11 @@ class Warp:
         """The grid's sides are even."""
         self._grid, self._halvings = grid, _halvings(grid, 1)
         factor = 0.5**self._halvings
-        self._luma = cv2.convertMaps((grid + 0.5) * factor - 0.5, None, cv2.CV_16SC2)
+        self._luma = cv2.split((grid + 0.5) * factor - 0.5)
         corners = np.stack([grid[row::2, column::2] for row in (0, 1) for column in (0, 1)])
         # A mean across the seam of a 360° picture, or across the rim, would lie anywhere.
         middles = np.where(np.ptp(corners, axis=0).max(-1, keepdims=True) < 16, corners.mean(0), corners[0])
-        self._chroma = cv2.convertMaps((middles + 0.5) * factor / 2 - 0.5, None, cv2.CV_16SC2)
+        self._chroma = cv2.split((middles + 0.5) * factor / 2 - 0.5)
 
     def __call__(self, source: Pixels) -> Pixels:
         if not isinstance(source, Planes):

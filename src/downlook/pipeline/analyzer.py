@@ -99,7 +99,7 @@ class Analyzer:
         return load_result(draft.published)
 
     def load(self, with_actions: bool = True) -> None:
-        """Fetch and convert what is missing. The networks then open on the side."""
+        """Fetch and convert what is missing."""
         # What the user named comes first, as it is the likeliest to be wrong.
         if self.settings.pose:
             _ = self.networks.pose

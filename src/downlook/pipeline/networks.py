@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -44,7 +45,8 @@ class Networks:
 
     @property
     def detector(self) -> Detector:
-        return self._once("detector", partial(load_detector, os.fspath(self._settings.detector), typical_pictures))
+        load = partial(load_detector, os.fspath(self._settings.detector), typical_pictures)
+        return self._once("detector", lambda device, progress: load(replace(device, is_eager=True), progress))
 
     def xclip(self, frames: int = TUBE_FRAMES) -> Network:
         return self._once(("xclip", frames), partial(load_tube_scorer, frames, typical_close_ups))

@@ -31,6 +31,8 @@ class Device:
     """How many threads will call each network at once."""
     threads: int = 0
     """How many cores a network on the CPU may take. With 0, all."""
+    is_eager: bool = False
+    """Networks get ready before their first call."""
 
     def room_for_inputs(self) -> int:
         """How many processes with models of their own fit in the memory that is free."""
@@ -49,7 +51,7 @@ class Device:
         """The network takes a batch of any length."""
         if self.name != "cpu":
             return in_batches(load_module(blueprint, self.name), GPU_BATCH)
-        graph = load_graph(blueprint, progress, self.lanes, self.threads)
+        graph = load_graph(blueprint, progress, self.lanes, self.threads, self.is_eager)
         return graph if 0 in blueprint.free_axes[0] else in_batches(graph, 1)
 
 

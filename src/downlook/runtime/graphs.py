@@ -6,10 +6,11 @@ import pickle
 import shutil
 import subprocess
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from threading import Lock, local
 
 import numpy as np
 import openvino as ov
@@ -32,17 +33,27 @@ def compiled_name() -> str:
     return f"{hashlib.sha256(repr(kind).encode()).hexdigest()[:16]}.blob"
 
 
-def load_graph(blueprint: Blueprint, progress: Progress, lanes: int = 1, threads: int = 0) -> Network:
+def load_graph(
+    blueprint: Blueprint, progress: Progress, lanes: int = 1, threads: int = 0, is_eager: bool = False
+) -> Network:
     """`lanes` callers can use the network at once, and they share `threads`, or else all cores.
 
-    A graph that is in the cache opens on the side, and the first call waits for it.
+    A graph that is in the cache takes up to a second to open. It does so at its first call, which in an empty room
+    never comes, or with `is_eager` on the side from now.
     """
     folder = cache_entry(blueprint, ov.get_version())
     options = OPTIONS | {"NUM_STREAMS": lanes, "INFERENCE_NUM_THREADS": threads}
     if not folder.exists():
         return _open_anew(blueprint, folder, options, progress)
-    opening = _OPENER.submit(lambda: _open(folder, options) or _open_anew(blueprint, folder, options, progress))
-    return lambda *inputs: opening.result()(*inputs)
+    opened, lock = cache(lambda: _open(folder, options) or _open_anew(blueprint, folder, options, progress)), Lock()
+
+    def network() -> Network:
+        with lock:
+            return opened()
+
+    if is_eager:
+        _OPENER.submit(network)
+    return lambda *inputs: network()(*inputs)
 
 
 def _open_anew(blueprint: Blueprint, folder: Path, options: dict[str, object], progress: Progress) -> Network:
@@ -73,7 +84,7 @@ def _open(folder: Path, options: dict[str, object]) -> Network | None:
 class _Graph:
     def __init__(self, compiled: ov.CompiledModel, stored: ov.Tensor | None = None) -> None:
         """`stored` holds the weights that `compiled` reads in place."""
-        self._lane, self._compiled, self._stored = threading.local(), compiled, stored
+        self._lane, self._compiled, self._stored = local(), compiled, stored
 
     def __call__(self, *inputs: Array) -> tuple[Array, ...]:
         if not hasattr(self._lane, "request"):
