@@ -193,7 +193,7 @@ def test_joints_come_back_to_the_source_and_give_a_spine():
             found = np.array([[centre(picture) for picture in look(own, views, camera)] for own in dots]).swapaxes(0, 1)
             return PoseEstimator.in_views(replace(self, estimate=lambda pictures: found), image, views, camera)
 
-    estimator = Dots(None, (192, 256), 8, margin=1.6)
+    estimator = Dots(None, (192, 256), margin=1.6)
     rays, _ = estimator.in_views(dots[0], [estimator.view_of(body_box(body))], camera)
     assert camera.pixels(rays[0]) == pytest.approx(truth.joints_px, abs=1)
     (spine,) = _from_joints(dots[0], box, level, estimator)

@@ -16,7 +16,7 @@ from downlook.records import Array, Detections, Pixels
 
 TILE_PX = (768, 384)
 _OVERLAP_PX = 96
-_PROBE_PX, _TRIM_STEP_PX = 16, 64
+_PROBE_PX, _TRIM_PX = 16, 64
 _COARSEST_PX_PER_RAD = 170.0
 _MOST_CLOSE_UP = 3.5
 _MOST_ENLARGEMENT = 2.3  # beyond this the detector finds nobody new in the blur
@@ -70,12 +70,11 @@ def _seen(view: View, camera: Camera) -> Array:
 
 
 def _trimmed(view: View, seen: Array) -> View:
-    """Without the rows at its top that the lens does not see. In coarse steps, as each new size is compiled for."""
-    if not isinstance(view, Panorama):
+    """Without its top sixth, if the lens does not see that. With any less left, DETR does badly."""
+    if not isinstance(view, Panorama) or seen[: _TRIM_PX // _PROBE_PX].any():
         return view
-    blank_px = int(seen.any(1).argmax()) * _PROBE_PX // _TRIM_STEP_PX * _TRIM_STEP_PX
     width, height = view.size_px
-    return replace(view, top_rad=view.top_rad - blank_px / view.px_per_rad, size_px=(width, height - blank_px))
+    return replace(view, top_rad=view.top_rad - _TRIM_PX / view.px_per_rad, size_px=(width, height - _TRIM_PX))
 
 
 def survey(image: Pixels, camera: Camera, detector: Detect, levels: int = 3) -> Detections:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ import numpy as np
 from downlook.errors import SetupError
 from downlook.people.detector import MOSAIC_PX, Detector
 from downlook.records import Array, Progress
-from downlook.runtime.blueprint import Blueprint, Int8
+from downlook.runtime.blueprint import Blueprint, Int8, Network
 from downlook.runtime.devices import Device
 from downlook.runtime.weights import locate
 
@@ -38,7 +39,15 @@ def load_detector(
         free_axes=(() if fixed_size_px else (1, 2),),
         int8=Int8("convolutions", typical_pictures, _DETR_FLOAT_LAYERS) if is_default else None,
     )
-    return Detector(device.load(blueprint, progress), fixed_size_px)
+    network = device.load(blueprint, progress)
+    return Detector(partial(_without_drift, network) if is_default else network, fixed_size_px)
+
+
+def _without_drift(network: Network, mosaics: Array) -> tuple[Array, ...]:
+    """In small pictures DETR's boxes lie to the right and below. This is a fit to people in mosaics of eleven sizes."""
+    *scores, boxes = network(mosaics)
+    size_px = np.array(mosaics.shape[2:0:-1])
+    return *scores, boxes - (*np.maximum(1900 / size_px - 4.3, 0) / size_px, 0, 0)
 
 
 def _fixed_size_px(weights: Path) -> tuple[int, int] | None:
