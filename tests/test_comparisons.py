@@ -101,7 +101,7 @@ def tagged(own_clip_cache, tmp_path_factory):
     [
         ("resnet3d", {"view": "panorama", "size": 32, "width": 0.1, "epochs": 50, "mirror": False, "least_crop": 0.95}),
         ("r-c3d", {"size": 32, "epochs": 20}),
-        ("mict", {"frames": 2, "epochs": 25, "mirror": False}),
+        ("mict", {"frames": 2, "epochs": 50, "mirror": False}),
         ("collective", {"single_share": 0.1, "frames": 2, "epochs": 10}),
     ],
 )

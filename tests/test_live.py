@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 import traceback
 from contextlib import closing, contextmanager
@@ -461,8 +462,12 @@ def test_the_real_networks_see_a_walker_whom_find_then_finds(servers, models, tm
     with rtsp_server(tmp_path) as server, Camera(server.port, encode(pictures_of(scene), FPS), FPS):
         server.start()
         options = {"name": "hall", "camera": tmp_path / "camera.json", "duration": 90, "device": "cpu"}
-        with closing(downlook.watch(f"rtsp://{HOST}:{server.port}/hall", tmp_path, **options)) as messages:
+        stop = threading.Event()
+        with closing(downlook.watch(f"rtsp://{HOST}:{server.port}/hall", tmp_path, stop=stop, **options)) as messages:
             event = next(message for message in messages if getattr(message, "action", "") == "walking")
+            # On a busy machine the first seconds are only followed, so go on for a whole lap.
+            threading.Timer(6, stop.set).start()
+            list(messages)
     [segment] = segments_in(tmp_path / "hall")
     assert np.median([row.floor_y for row in segment.tracks()]) == pytest.approx(2, abs=0.4)
     write_picture(tmp_path / "wanted.png", read_portraits(segment.folder, [0])[0])

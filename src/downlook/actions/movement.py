@@ -19,6 +19,7 @@ from downlook.records import Array
 
 _STEPS = 9
 _SPAN = 4  # steps over which a speed is taken: about a second, which evens out a stride or a hop
+_LEAST_STIR = (0.015, 0.04)
 _LEAST_STEEPNESS = 0.4  # near the horizon a stair or a jitter would pass for a sprint
 
 
@@ -68,6 +69,8 @@ def measure(tube: Tube, camera: Camera) -> Movement:
         spots = boxes[:, :2] / np.maximum(boxes[:, 2:3], 0.3) * max(camera.height_m / BODY_HEIGHT_M - 0.6, 0.3)
         travel = from_side * travel + (1 - from_side) * np.linalg.norm(spots[_SPAN:] - spots[:-_SPAN], axis=1)
     speed = float(np.median(travel) / span_s)
+    if duration_s >= 1:  # a box may shift to fit someone better, but nobody moves without a change in the picture
+        speed *= float(np.interp(tube.stir, _LEAST_STIR, (0, 1)))
     return Movement(
         # Going down a stair and going away from the lens cancel out in the picture, so the climb counts too.
         speed=float(np.hypot(speed, min(abs(climb), 0.7 * speed, 0.2))) * (1 - stoop),
