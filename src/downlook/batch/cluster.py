@@ -1,6 +1,7 @@
 """Hands a batch's tasks to the workers of a Dask cluster."""
 
 import dataclasses
+import socket
 import threading
 import time
 from collections.abc import Iterator
@@ -48,7 +49,17 @@ def _client_of(address: str) -> distributed.Client:
     except SetupError:
         raise
     except Exception as error:  # sockets, TLS and Dask's own checks each have their kinds
-        raise SetupError(address, f"no connection to a Dask scheduler ({_first_cause(error)})") from error
+        cause = _why_unreachable(host, int(port)) or _first_cause(error)
+        raise SetupError(address, f"no connection to a Dask scheduler ({cause})") from error
+
+
+def _why_unreachable(host: str, port: int) -> str:
+    """Dask's deadline may cut its last attempt short, and then its error says only that."""
+    try:
+        socket.create_connection((host.strip("[]"), port), timeout=1).close()
+    except (OSError, ValueError) as error:
+        return _first_cause(error)
+    return ""
 
 
 class Cluster:
