@@ -12,7 +12,7 @@ from downlook.media.sampling import RED_AND_BLUE, merged, shrunk
 from downlook.records import Image, Plane, Planes
 
 _LEAST_PIXELS = 1_500_000
-_BT709, _BT601 = 1, 6
+BT709, _BT601 = 1, 6
 
 
 def planes_of(frame: av.VideoFrame) -> Planes | None:
@@ -53,6 +53,6 @@ def frame_of(planes: Planes) -> av.VideoFrame:
     """For an encoder. The planes are arrays."""
     rows = np.concatenate([plane.ravel() for plane in (planes.luma, *planes.chroma)]).reshape(-1, planes.shape[1])
     frame = av.VideoFrame.from_ndarray(rows, "yuv420p")
-    frame.colorspace = _BT709 if planes.colour_space == _BT709 else _BT601  # unstated, a player would guess by the size
+    frame.colorspace = BT709 if planes.colour_space == BT709 else _BT601  # unstated, a player would guess by the size
     frame.color_range = ColorRange.JPEG if planes.is_full_range else ColorRange.MPEG
     return frame

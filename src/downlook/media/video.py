@@ -19,14 +19,14 @@ from av.video.stream import VideoStream
 from downlook.errors import DownlookError
 from downlook.media.levels import Levels, stretch
 from downlook.media.nvdec import nvdec_on
-from downlook.media.planes import grey_of, planes_of, rgb_of
+from downlook.media.planes import BT709, grey_of, planes_of, rgb_of
 from downlook.media.source import MAX_PIXELS, MAX_SIDE_PX, check_size, fit_within
 from downlook.records import Frame, Image, Pixels, Planes, Warn
 
 # FFmpeg would draw a text file as a video, and follow a playlist wherever it points.
 _NOT_FOOTAGE = {"tty", "bin", "xbin", "adf", "idf", "concat", "hls", "dash", "sdp"}
 _OPEN_OPTIONS = {"protocol_whitelist": "file"}
-_BT709, _CONVERTIBLE_COLOURS = 1, (*range(8), 9)  # FFmpeg's converter refuses the other tags outright
+_CONVERTIBLE_COLOURS = (*range(8), 9)  # FFmpeg's converter refuses the other tags outright
 _SEEK_BEYOND_S = 4.0
 _ROUNDING_LEVELS = 4
 _NO_TIMESTAMPS = 0x80  # FFmpeg's AVFMT_NOTIMESTAMPS: a bare stream, whose stamps are guesses
@@ -62,7 +62,7 @@ class Display:
         width, height = size_px[::-1] if self._transposed else size_px
         reformat = self._reformatters[pixel_format].reformat
         if frame.colorspace not in _CONVERTIBLE_COLOURS:
-            frame.colorspace = _BT709
+            frame.colorspace = BT709
         with self._lock:
             if frame.interlaced_frame:
                 picture = cv2.resize(reformat(frame, format=pixel_format).to_ndarray()[::2], (width, height))
@@ -124,9 +124,8 @@ class Video:
                 return grey_of(planes, (64, 64)) if planes else None
 
         if (expected := first_grey(None)) is not None:
-            with suppress(
-                Exception
-            ):  # no NVDEC, or none for this format or size: FFmpeg and CUDA each have their errors
+            # No NVDEC, or none for this format or size: FFmpeg and CUDA each have their errors.
+            with suppress(Exception):
                 self.gpu = gpu if cv2.absdiff(first_grey(gpu), expected).max() <= _ROUNDING_LEVELS else None
 
     @contextmanager

@@ -7,11 +7,11 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
-from av.video.reformatter import Colorspace, VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from PIL import ExifTags
 from PIL import Image as Pillow
 
-from downlook.media.planes import frame_of
+from downlook.media.planes import BT709, frame_of
 from downlook.media.source import fit_within
 from downlook.records import Image, Pixels, Planes
 
@@ -57,8 +57,10 @@ def open_video(
             is_planes, codec = isinstance(picture, Planes), stream.codec_context
             frame = frame_of(picture) if isinstance(picture, Planes) else av.VideoFrame.from_ndarray(picture, "rgb24")
             if tick < 0:  # untagged, players would guess by the picture's size
-                codec.colorspace, codec.color_range = (frame.colorspace, frame.color_range) if is_planes else (1, 1)
-            colours = Colorspace.ITU709 if codec.colorspace == 1 else Colorspace.ITU601
+                codec.colorspace, codec.color_range = (
+                    (frame.colorspace, frame.color_range) if is_planes else (BT709, ColorRange.MPEG)
+                )
+            colours = Colorspace.ITU709 if codec.colorspace == BT709 else Colorspace.ITU601
             frame = reformat(frame, *size_px, "yuv420p", dst_colorspace=colours, dst_color_range=codec.color_range)
             tick = max(round(time_s * _TICKS_PER_S), tick + 1)
             frame.pts, frame.time_base = tick, Fraction(1, _TICKS_PER_S)
